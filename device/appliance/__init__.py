@@ -1,0 +1,1 @@
+"""The part of the appliance that runs at the door."""

@@ -1,0 +1,82 @@
+"""Photos as phones, scanners and editors save them."""
+
+import re
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
+
+from appliance.arrays import Pixels
+from appliance.errors import ApplianceError
+
+MAX_PIXELS = 210_000_000  # Above the largest phone sensors.
+MAX_SIDE = 2048  # Larger photos are reduced: a face needs only 112 px.
+PHOTO_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif"}
+    | {".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".jp2"}
+)
+
+
+def read_photo(path: Path) -> Pixels:
+    """The upright picture in 8-bit BGR."""
+    return to_bgr(read_samples(path))
+
+
+def read_samples(path: Path) -> Pixels:
+    """The upright picture: 8-bit BGR, or one channel that keeps the values of a deeper grey file."""
+    register_heif_opener()
+    Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
+            Image.open(path) as file,
+        ):
+            return _samples(file)
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise ApplianceError(f"{path}: larger than {MAX_PIXELS // 10**6} megapixels") from error
+    except UnidentifiedImageError as error:
+        cause = "not a photo or video that can be read" if path.stat().st_size else "the file is empty"
+        raise ApplianceError(f"{path}: {cause}") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or f"the photo is damaged ({str(error).strip()})"
+        raise ApplianceError(f"{path}: {cause}") from error
+
+
+def _samples(image: Image.Image) -> Pixels:
+    shrink = max(image.size) / MAX_SIDE
+    if shrink > 1:
+        image.draft(None, (int(image.width / shrink) or 1, int(image.height / shrink) or 1))
+    deep = image.mode.startswith(("I", "F"))
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode != "RGB":
+        image = image.convert("F" if deep else "RGB")
+    if shrink > 1:
+        image.thumbnail((MAX_SIDE, MAX_SIDE), Image.Resampling.BOX)
+    if deep:
+        return np.asarray(image)
+    return np.frombuffer(image.tobytes("raw", "BGR"), np.uint8).reshape(image.height, image.width, 3)
+
+
+def to_bgr(samples: Pixels) -> Pixels:
+    """Eight-bit BGR. Deeper grey is scaled by its peak, since 16-bit files often hold 10 or 12 bits."""
+    if samples.dtype != np.uint8:
+        samples = cv2.convertScaleAbs(samples, alpha=255 / (float(samples.max()) or 1))
+    return samples if samples.ndim == 3 else cv2.cvtColor(samples, cv2.COLOR_GRAY2BGR)
+
+
+def entries_in(folder: Path) -> list[Path]:
+    """What a folder holds, without hidden files, in name order with 2 before 10."""
+
+    def order(path: Path) -> list[str | int]:
+        parts = re.split(r"([0-9]+)", path.name.casefold())
+        return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+    return sorted((path for path in sorted(folder.iterdir()) if not path.name.startswith(".")), key=order)
+
+
+def photos_in(folder: Path) -> list[Path]:
+    return [path for path in entries_in(folder) if path.suffix.lower() in PHOTO_SUFFIXES]

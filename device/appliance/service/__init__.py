@@ -1,0 +1,1 @@
+"""The daemon, and the work that it shares with the commands."""

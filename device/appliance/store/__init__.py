@@ -1,0 +1,1 @@
+"""People, credentials, templates and the audit log, in SQLite."""

@@ -1,0 +1,1 @@
+"""From a frame to a face: detection, tracking, alignment, quality and liveness."""

@@ -1,0 +1,43 @@
+"""A face in a picture, and what finds one."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from appliance.arrays import Floats, Pixels
+
+
+@dataclass(frozen=True)
+class Face:
+    box: Floats  # Left, top, width, height.
+    landmarks: Floats  # Rows of x, y: two eyes, the nose tip, two mouth corners; the picture's left first.
+    confidence: float  # From 0 to 1.
+
+    @property
+    def width(self) -> float:
+        return float(self.box[2])
+
+    @property
+    def centre(self) -> Floats:
+        return self.box[:2] + self.box[2:] / 2
+
+    def moved(self, scale: float, shift: Floats | tuple[float, float] = (0, 0)) -> "Face":
+        """The same face in a picture that is scaled, then shifted."""
+        box = np.concatenate([self.box[:2] * scale + shift, self.box[2:] * scale])
+        return Face(box, self.landmarks * scale + shift, self.confidence)
+
+    def overlap(self, other: "Face") -> float:
+        """The boxes' intersection over their union."""
+        near = np.maximum(self.box[:2], other.box[:2])
+        far = np.minimum(self.box[:2] + self.box[2:], other.box[:2] + other.box[2:])
+        shared = np.maximum(far - near, 0).prod()
+        return float(shared / (self.box[2:].prod() + other.box[2:].prod() - shared))
+
+
+class Detector(Protocol):
+    def scan(self, image: Pixels, smallest: float) -> list[Face]:
+        """Candidates down to about `smallest` pixels wide, found on a reduced copy. Landmarks are rough."""
+
+    def refine(self, image: Pixels, near: Face) -> Face | None:
+        """Look closely where a face is expected: confirm it and place its landmarks, or give None."""

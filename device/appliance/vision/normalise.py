@@ -1,0 +1,37 @@
+"""The normalised crops that experts take. Training uses these too, so the two cannot drift apart."""
+
+from typing import Literal, TypeAlias
+
+import cv2
+import numpy as np
+
+from appliance.arrays import Floats, Pixels
+from appliance.vision.align import similarity, warp
+
+CropKind: TypeAlias = Literal["arcface", "eyes"]
+
+ARCFACE_SIDE = 112
+ARCFACE_POINTS = np.array(
+    [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
+)
+EYES_SHAPE = (64, 48)  # Rows, columns.
+EYES_POINTS = np.array([[10.5, 18.0], [36.5, 18.0]])
+
+
+def grey(image: Pixels) -> Pixels:
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+
+
+def arcface_crop(image: Pixels, landmarks: Floats) -> Pixels:
+    """112x112, aligned on five points."""
+    return warp(image, similarity(landmarks, ARCFACE_POINTS), (ARCFACE_SIDE, ARCFACE_SIDE))
+
+
+def eyes_crop(image: Pixels, landmarks: Floats) -> Pixels:
+    """The papers' crop: 64 rows of 48 grey levels, aligned on the eyes and equalised. Takes any bit depth."""
+    crop = grey(warp(image, similarity(landmarks[:2], EYES_POINTS), (EYES_SHAPE[1], EYES_SHAPE[0])))
+    if crop.dtype != np.uint8:
+        # By rank, because one hot spot would squeeze the face's values into a few of 256 levels.
+        rank = np.searchsorted(np.sort(crop, axis=None), crop, side="right")
+        return np.asarray(255 * (rank - rank.min()) / max(np.ptp(rank), 1)).round().astype(np.uint8)
+    return cv2.equalizeHist(crop)

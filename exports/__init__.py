@@ -1,0 +1,1 @@
+"""Trained files that ship with the package."""
