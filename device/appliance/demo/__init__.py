@@ -1,0 +1,1 @@
+"""A throwaway site that shows the door at work."""
