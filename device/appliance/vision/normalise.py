@@ -1,21 +1,21 @@
 """The normalised crops that experts take. Training uses these too, so the two cannot drift apart."""
 
-from typing import Literal, TypeAlias
-
 import cv2
 import numpy as np
 
 from appliance.arrays import Floats, Pixels
+from appliance.kinds import CropKind
 from appliance.vision.align import similarity, warp
-
-CropKind: TypeAlias = Literal["arcface", "eyes"]
+from appliance.vision.light import brighten
 
 ARCFACE_SIDE = 112
 ARCFACE_POINTS = np.array(
     [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
 )
+ARCFACE_SKIN = np.s_[40:100, 28:84]  # From the brows to the mouth, with no background.
 EYES_SHAPE = (64, 48)  # Rows, columns.
 EYES_POINTS = np.array([[10.5, 18.0], [36.5, 18.0]])
+CROP_SHAPES = {"arcface": (3, ARCFACE_SIDE, ARCFACE_SIDE), "eyes": (1, *EYES_SHAPE)}
 
 
 def grey(image: Pixels) -> Pixels:
@@ -23,8 +23,9 @@ def grey(image: Pixels) -> Pixels:
 
 
 def arcface_crop(image: Pixels, landmarks: Floats) -> Pixels:
-    """112x112, aligned on five points."""
-    return warp(image, similarity(landmarks, ARCFACE_POINTS), (ARCFACE_SIDE, ARCFACE_SIDE))
+    """112x112, aligned on five points, and exposed for the face."""
+    crop = warp(image, similarity(landmarks, ARCFACE_POINTS), (ARCFACE_SIDE, ARCFACE_SIDE))
+    return brighten(crop, crop[ARCFACE_SKIN])
 
 
 def eyes_crop(image: Pixels, landmarks: Floats) -> Pixels:
@@ -35,3 +36,15 @@ def eyes_crop(image: Pixels, landmarks: Floats) -> Pixels:
         rank = np.searchsorted(np.sort(crop, axis=None), crop, side="right")
         return np.asarray(255 * (rank - rank.min()) / max(np.ptp(rank), 1)).round().astype(np.uint8)
     return cv2.equalizeHist(crop)
+
+
+def planes(image: Pixels) -> Floats:
+    """A batch of one, channels first, in floats from 0 to 255: what every graph takes."""
+    return np.atleast_3d(image).transpose(2, 0, 1)[None].astype(np.float32, order="C")
+
+
+def normalise(kind: CropKind, image: Pixels, landmarks: Floats) -> Floats:
+    """An expert's input: RGB for `arcface`, one grey plane for `eyes`."""
+    if kind == "eyes":
+        return planes(eyes_crop(image, landmarks))
+    return planes(arcface_crop(image, landmarks)[..., ::-1])

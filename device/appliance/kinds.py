@@ -1,0 +1,8 @@
+"""Names that the config, the manifest, the store and the command line share."""
+
+from typing import Literal, TypeAlias
+
+Spectrum: TypeAlias = Literal["visible", "nir", "thermal"]
+CropKind: TypeAlias = Literal["arcface", "eyes"]
+# What a person must show. A credential is a card or a PIN.
+Factors: TypeAlias = Literal["face", "credential+face", "credential"]

@@ -1,0 +1,102 @@
+"""Rewrites of ONNX graphs that keep their outputs and make them run, or run faster, in onnxruntime."""
+
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+OPSET = 21
+IR_VERSION = 10
+
+
+class Graph:
+    """A graph's nodes in running order, and its weights as arrays."""
+
+    def __init__(self, source: bytes) -> None:
+        graph = onnx.load_from_string(source).graph
+        self.weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+        self.nodes = list(graph.node)
+        made = {name for node in self.nodes for name in node.output} | self.weights.keys()
+        used = {name for node in self.nodes for name in node.input}
+        # SFace lists its weights as inputs, which no runtime accepts.
+        self.inputs = [value for value in graph.input if value.name in used - made]
+        self.outputs = [value.name for value in graph.output]
+
+    def weight(self, name: str, values: NDArray[Any]) -> str:
+        self.weights[name] = values
+        return name
+
+    def append(self, kind: str, inputs: list[str], name: str, **attributes: Any) -> str:
+        self.nodes.append(helper.make_node(kind, inputs, [name], **attributes))
+        return name
+
+    def serialise(self) -> bytes:
+        used = {name for node in self.nodes for name in node.input}
+        graph = helper.make_graph(
+            self.nodes,
+            "network",
+            self.inputs,
+            [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in self.outputs],
+            [numpy_helper.from_array(values, name) for name, values in self.weights.items() if name in used],
+        )
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+        return bytes(model.SerializeToString())
+
+
+def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
+    return {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
+
+
+def fold_weights(graph: Graph) -> None:
+    """Turn block-quantised weights into plain floats, so that the runtime can pack them ahead of time."""
+    nodes, graph.nodes = graph.nodes, []
+    for node in nodes:
+        given = [graph.weights[name] for name in node.input if name in graph.weights]
+        constant = len(given) == len(node.input)
+        if constant and node.op_type == "DequantizeLinear":
+            values, scale, zero = (array.astype(np.float32) for array in given)
+            axis, block = (attributes_of(node)[key] for key in ("axis", "block_size"))
+            block_of = np.arange(values.shape[axis]) // block
+            graph.weight(node.output[0], (values - zero.take(block_of, axis)) * scale.take(block_of, axis))
+        elif constant and node.op_type == "Reshape":
+            graph.weight(node.output[0], given[0].reshape(given[1]))
+        else:
+            graph.nodes.append(node)
+
+
+def rewrite_prelu(graph: Graph) -> None:
+    """Write `PRelu(x)` as `a*x + (1-a)*Relu(x)` with 1x1 depthwise convolutions.
+
+    onnxruntime runs convolutions in a blocked memory layout that `PRelu` does not support, so it would
+    reorder each feature map twice for every layer.
+    """
+    nodes, graph.nodes = graph.nodes, []
+    for node in nodes:
+        if node.op_type != "PRelu" or graph.weights[node.input[1]].ndim < 3:
+            graph.nodes.append(node)
+            continue
+        source, name = node.input[0], node.output[0]
+        slopes = graph.weights[node.input[1]].reshape(-1, 1, 1, 1)
+        positive = graph.append("Relu", [source], f"{name}/relu")
+        parts = [
+            graph.append(
+                "Conv", [given, graph.weight(f"{name}/{part}/w", factor)], f"{name}/{part}", group=len(slopes)
+            )
+            for part, given, factor in (("all", source, slopes), ("positive", positive, 1 - slopes))
+        ]
+        graph.append("Add", parts, name)
+
+
+def free_detector(graph: Graph) -> None:
+    """Let YuNet take any size, and join its twelve outputs into one row of 16 for each anchor."""
+    sides = graph.inputs[0].type.tensor_type.shape.dim
+    sides[2].dim_param, sides[3].dim_param = "height", "width"
+    levels = [
+        graph.append(
+            "Concat", [f"{head}_{stride}" for head in ("cls", "obj", "bbox", "kps")], f"level_{stride}", axis=2
+        )
+        for stride in (8, 16, 32)
+    ]
+    graph.outputs = [graph.append("Concat", levels, "anchors", axis=1)]

@@ -1,0 +1,55 @@
+"""From vectors to one score, and from a risk to the score that it demands."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from appliance.arrays import Floats, Vectors
+from appliance.recognition.manifest import Calibration, Matcher, Rule
+
+LOOSEST_FACE_ALONE = 1e-5  # For each comparison.
+# Calibration compares photos from many cameras. Strangers at one door share a camera and its light.
+STRICTNESS = 3.0
+
+
+def template(shots: Sequence[Vectors]) -> Vectors:
+    """The mean direction of each expert's vectors."""
+    names = dict.fromkeys(name for shot in shots for name in shot)
+    sums = {name: np.sum([shot[name] for shot in shots if name in shot], axis=0) for name in names}
+    return {name: total / np.linalg.norm(total) for name, total in sums.items()}
+
+
+def fuse(scores: Sequence[Floats], rule: Rule, weights: Sequence[float] = (), bias: float = 0.0) -> Floats:
+    """One array of scores from an array for each expert."""
+    if rule == "weighted":
+        return np.asarray(np.tensordot(weights, np.stack(scores), 1) + bias)
+    if len(scores) == 1:
+        return scores[0]
+    if rule == "product":
+        # Shifted to 0..1, or two negative cosines would multiply into a match.
+        return np.asarray(np.prod((np.stack(scores) + 1) / 2, axis=0))
+    return np.asarray(getattr(np.stack(scores), {"average": "mean"}.get(rule, rule))(axis=0))
+
+
+def score_at(calibration: Calibration, rate: float) -> float | None:
+    """The score that strangers reach at this rate, or None where the calibration does not go so far."""
+    if rate < calibration.rates[-1]:
+        return None
+    return float(np.interp(-np.log(rate), -np.log(calibration.rates), calibration.scores))
+
+
+def face_alone_threshold(matcher: Matcher, risk: float, enrolled: int) -> float | None:
+    """The score at which a stranger passes as any of those enrolled at most `risk` of the time."""
+    if not matcher.face_alone:
+        return None
+    return _strict(matcher.calibration, min(LOOSEST_FACE_ALONE, risk / max(enrolled, 1)))
+
+
+def claim_threshold(matcher: Matcher, risk: float | None) -> float | None:
+    """The score at which a stranger passes as one given person at most `risk` of the time."""
+    return _strict(matcher.calibration, risk or matcher.claim_rate)
+
+
+def _strict(calibration: Calibration, rate: float) -> float | None:
+    lowest = calibration.rates[-1]
+    return None if rate < lowest else score_at(calibration, max(rate / STRICTNESS, lowest))

@@ -1,0 +1,34 @@
+"""The one place where onnxruntime is loaded."""
+
+import os
+from typing import Any
+
+from appliance.arrays import Floats
+
+
+class Network:
+    """An ONNX graph, run on one thread that sleeps between calls."""
+
+    def __init__(self, graph: bytes) -> None:
+        # The official wheels report usage to their maker unless this is set before the import.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4  # Failures arrive as exceptions; its log would repeat them.
+        self._session: Any = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self._names = [given.name for given in self._session.get_inputs()]
+
+    @property
+    def input_shapes(self) -> list[tuple[int | None, ...]]:
+        """With None where the graph leaves a size free."""
+        return [
+            tuple(side if isinstance(side, int) else None for side in given.shape)
+            for given in self._session.get_inputs()
+        ]
+
+    def __call__(self, *inputs: Floats) -> Floats:
+        """The graph's first output, for inputs in the graph's order."""
+        output: Floats = self._session.run(None, dict(zip(self._names, inputs, strict=True)))[0]
+        return output

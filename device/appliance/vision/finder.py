@@ -1,0 +1,74 @@
+"""Which face in a picture is the one that matters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from appliance.arrays import Pixels
+from appliance.vision.face import Detector, Face
+
+DOMINANCE = 1.25  # How much more prominent than any other a face must be.
+MOST_CANDIDATES = 4
+REFERENCE_SIDE = 640  # Face widths are stated for a frame whose longer side is this.
+PHOTO_SCANS = (48, 16)  # The smallest face sought in a photo, at first and when that finds none.
+SURE = 0.85  # A face found with less confidence may be lying on its side.
+
+
+@dataclass(frozen=True)
+class Found:
+    image: Pixels
+    face: Face
+    dominant: bool  # False when another face is nearly as large and central.
+
+
+class FaceFinder:
+    def __init__(self, detector: Detector) -> None:
+        self.detector = detector
+
+    def in_frame(self, image: Pixels, smallest: float) -> Found | None:
+        """The most prominent face. `smallest` is a width in a frame of the reference size."""
+        side = max(image.shape[:2])
+        candidates = self.detector.scan(image, smallest * side / REFERENCE_SIDE)
+        candidates.sort(key=lambda face: _prominence(face, image), reverse=True)
+        faces: list[Face] = []
+        for candidate in candidates[:MOST_CANDIDATES]:
+            # Rough boxes err by less than this, so a lesser candidate cannot turn out to be a rival.
+            if faces and _prominence(candidate, image) * DOMINANCE * 1.2 < _prominence(faces[0], image):
+                break
+            face = self.detector.refine(image, candidate)
+            if face and all(face.overlap(other) < 0.3 for other in faces):
+                faces.append(face)
+        if not faces:
+            return None
+        best, *others = sorted(faces, key=lambda face: _prominence(face, image), reverse=True)
+        dominant = all(_prominence(best, image) >= DOMINANCE * _prominence(other, image) for other in others)
+        return Found(image, best, dominant)
+
+    def in_photo(self, image: Pixels) -> Found | None:
+        """The same for a still, which may be saved on its side, or show a small face in a large scene."""
+        for smallest in PHOTO_SCANS:
+            best = self.in_frame(image, smallest)
+            if best and best.face.confidence >= SURE and _upright(best.face):
+                return best
+            for turns in (1, 3, 2):
+                turned = self.in_frame(np.ascontiguousarray(np.rot90(image, turns)), smallest)
+                needed = best.face.confidence + 0.03 if best else SURE
+                if turned and turned.face.confidence >= needed and _upright(turned.face):
+                    best = turned
+            if best:
+                return best
+        return None
+
+
+def _upright(face: Face) -> bool:
+    across, down = face.landmarks[1] - face.landmarks[0]
+    return bool(across > abs(down))
+
+
+def _prominence(face: Face, image: Pixels) -> float:
+    """Size, discounted by distance from the middle of the picture."""
+    half = np.array(image.shape[1::-1]) / 2
+    off_centre = np.abs(face.centre - half) / half
+    # People differ in height, so the vertical offset counts for less.
+    discount = 1 + 1.5 * off_centre[0] ** 2 + 0.5 * off_centre[1] ** 2
+    return float(np.sqrt(face.box[2:].prod()) / discount)
