@@ -1,0 +1,84 @@
+"""The detector that needs no download: OpenCV's Haar cascade, then a linear regressor for the landmarks."""
+
+from importlib.resources import files
+
+import cv2
+import numpy as np
+
+from appliance.arrays import Floats, Pixels
+from appliance.runtime import Network
+from appliance.vision.align import similarity, transform, warp
+from appliance.vision.face import Face
+from appliance.vision.light import brighten
+from appliance.vision.normalise import ARCFACE_POINTS, grey, planes
+
+HAAR_FILE = "haarcascade_frontalface_alt2.xml"
+SCAN_FACE = 18  # The width of the face that fills the cascade's 20 px window.
+SCAN_STEP = 1.2
+TIGHT_SIDE = 40  # The shorter side at which a face that fills the picture is sought.
+WINDOW_POINTS = np.array([[0.31, 0.39], [0.69, 0.39], [0.5, 0.59], [0.34, 0.77], [0.66, 0.77]])
+
+PATCH_SIDE = 64
+PATCH_POINTS = (ARCFACE_POINTS - ARCFACE_POINTS.mean(axis=0)) * 0.68 + (31.5, 35)
+PATCH_BOX = np.array([32.0, 30.0, 56.0, 74.0])  # YuNet's mean box in the patch: centre, width, height.
+STAGES = (0, 0, 1, 2, 2)  # The regressor's rows in the order of use, from far-sighted to exact.
+
+CHECK_SIDE = 36
+CHECK_POINTS = (WINDOW_POINTS - 0.5) * 26 + (CHECK_SIDE - 1) / 2
+LEAST_VOTES = 2
+EVEN_VOTES = 2  # So many windows give a confidence of one half.
+
+
+class Cascade:
+    def __init__(self, landmarks: Network) -> None:
+        self._landmarks = landmarks
+        self._haar = cv2.CascadeClassifier(str(files("cv2") / "data" / HAAR_FILE))
+
+    def scan(self, image: Pixels, smallest: float) -> list[Face]:
+        scale = min(1.0, SCAN_FACE / smallest)
+        reduced = _resized(grey(image), scale)
+        faces = self._detect(brighten(reduced, reduced))
+        if not faces:
+            # The window is wider than the face, so it does not fit inside a tight crop.
+            shrink, margin = TIGHT_SIDE / min(reduced.shape), TIGHT_SIDE // 4
+            padded = np.pad(cv2.equalizeHist(_resized(reduced, shrink)), margin, mode="edge")
+            faces = [
+                face.moved(1 / shrink, ((0.5 - margin) / shrink - 0.5,) * 2) for face in self._detect(padded)
+            ]
+        return [face.moved(1 / scale, (0.5 / scale - 0.5,) * 2) for face in faces]
+
+    def refine(self, image: Pixels, near: Face) -> Face | None:
+        points = near.landmarks
+        for stage in STAGES:
+            matrix = similarity(points, PATCH_POINTS)
+            placed = self._landmarks(patch(image, matrix))[0, stage]
+            points = transform(placed, np.asarray(cv2.invertAffineTransform(matrix)))
+        upright = grey(warp(image, similarity(points, CHECK_POINTS), (CHECK_SIDE, CHECK_SIDE)))
+        _, votes = self._haar.detectMultiScale2(cv2.equalizeHist(upright), 1.05, 1)
+        if max(votes, default=0) < LEAST_VOTES:
+            return None
+        return _face(points, max(votes))
+
+    def _detect(self, image: Pixels) -> list[Face]:
+        windows, votes = self._haar.detectMultiScale2(image, SCAN_STEP, 1)
+        return [
+            _face(WINDOW_POINTS * side + (left, top), count)
+            for (left, top, side, _), count in zip(windows, votes, strict=True)
+        ]
+
+
+def patch(image: Pixels, matrix: Floats) -> Floats:
+    """The regressor's input, for a matrix that carries the face roughly onto `PATCH_POINTS`."""
+    return planes(grey(warp(image, matrix, (PATCH_SIDE, PATCH_SIDE))))
+
+
+def _face(landmarks: Floats, votes: int) -> Face:
+    matrix = similarity(PATCH_POINTS, landmarks)
+    size = PATCH_BOX[2:] * np.hypot(*matrix[0, :2])
+    box = np.concatenate([transform(PATCH_BOX[:2], matrix) - size / 2, size])
+    return Face(box, landmarks, float(votes / (votes + EVEN_VOTES)))
+
+
+def _resized(image: Pixels, scale: float) -> Pixels:
+    height, width = (max(1, round(side * scale)) for side in image.shape)
+    return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)

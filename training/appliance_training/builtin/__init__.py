@@ -1,0 +1,1 @@
+"""Trains the bundle that ships in the package."""

@@ -1,0 +1,110 @@
+"""Rebuilds exports/builtin.bundle."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from sklearn.preprocessing import normalize
+
+from appliance.arrays import Floats, Pixels
+from appliance.capture.photos import read_photo
+from appliance.demo.samples import HELD_OUT
+from appliance.errors import ApplianceError
+from appliance.preparation import hub
+from appliance.preparation.standard import prepare_detector
+from appliance.recognition.bundle import Bundle, write_bundle
+from appliance.recognition.manifest import CropEntry, Design, DetectorEntry, ExpertEntry, Matcher
+from appliance.recognition.scoring import fuse
+from appliance.runtime import Network
+from appliance.vision.cascade import Cascade
+from appliance.vision.finder import FaceFinder
+from appliance.vision.normalise import CROP_SHAPES, eyes_crop
+from appliance.vision.yunet import YuNet
+from appliance_training.affine import Affine
+from appliance_training.builtin.experts import train_experts
+from appliance_training.builtin.landmarks import train_landmarks
+from appliance_training.builtin.portraits import labelled, photos_by_person
+from appliance_training.calibrate import calibrate, strong_enough
+from appliance_training.graphs import affine_graph
+from appliance_training.progress import Progress, silent
+
+CLAIM_RATE = 1e-2
+SMALLEST_FACE = 120  # Of 640: calibration photos are portraits, and bystanders are not wanted.
+CROWD = 1000  # A look-alike is the best match among about so many strangers.
+LANDMARKS = "landmarks.onnx"
+
+
+def build_builtin(
+    london: Path, orl: Path, lfw: Path, models: Path | None, out: Path, progress: Progress = silent
+) -> Bundle:
+    """Train on `london` and `orl`. Of `lfw`, only the table of thresholds is kept."""
+    training = photos_by_person(london) + photos_by_person(orl, HELD_OUT)
+    strangers = photos_by_person(lfw)
+    if out.is_dir() or not out.parent.is_dir():
+        raise ApplianceError(f"{out}: expected the name of a file in a folder that exists")
+    random = np.random.default_rng(0)
+    teacher = FaceFinder(YuNet(Network(prepare_detector(hub.obtain(hub.YUNET, models)))))
+    portraits = [labelled(photo, teacher) for photo in _counted(training, "Labelling", progress)]
+    portraits += [portrait.mirrored() for portrait in portraits]
+
+    progress("Training", 0, 2)
+    landmarks = train_landmarks(portraits, random)
+    progress("Training", 1, 2)
+    experts = train_experts(portraits, random)
+    progress("Training", 2, 2)
+
+    finder = FaceFinder(Cascade(Network(landmarks)))
+    inputs = (CropEntry(spectrum="visible", kind="eyes"),)
+    design = Design(
+        name="builtin",
+        origin="Trained on the Face Research Lab London Set (DeBruine and Jones 2017) and the ORL faces "
+        "(Olivetti Research Laboratory; Samaria and Harter 1994), with simulated light and NIR",
+        licence="Apache-2.0; the London Set is CC BY 4.0, and ORL asks for credit",
+        simulated=True,
+        detector=DetectorEntry(kind="cascade", graph=LANDMARKS),
+        experts=tuple(ExpertEntry(name=name, graph=f"{name}.onnx", inputs=inputs) for name in experts),
+        matchers=(_matcher(experts, finder, _counted(strangers, "Calibrating", progress)),),
+    )
+    graphs = {
+        f"{name}.onnx": affine_graph(expert.weights, expert.bias, [CROP_SHAPES["eyes"]])
+        for name, expert in experts.items()
+    }
+    return write_bundle(out, design, {LANDMARKS: landmarks, **graphs})
+
+
+def lookalike_scores(scores: Floats, same: Pixels) -> Floats:
+    """Each photo's best score in each crowd of strangers, from the scores of all photos against all.
+
+    Pixels match on light, lens and pose as well as on the person. Strangers at one door share all three, so
+    they score like look-alikes, far above two photos picked at random.
+    """
+    crowds = max(len(scores) // CROWD, 1)
+    strangers = np.where(same, -1, scores)
+    return np.concatenate([strangers[:, first::crowds].max(axis=1) for first in range(crowds)])
+
+
+def _matcher(experts: Mapping[str, Affine], finder: FaceFinder, photos: Iterator[Path]) -> Matcher:
+    people, crops = [], []
+    for photo in photos:
+        if found := finder.in_frame(read_photo(photo), SMALLEST_FACE):
+            people.append(str(photo.parent))
+            crops.append(eyes_crop(found.image, found.face.landmarks))
+    vectors = [normalize(expert(np.array(crops))) for expert in experts.values()]
+    scores = fuse([each @ each.T for each in vectors], "average")
+    same = np.equal.outer(people, people)
+    source = (
+        f"look-alikes among {len(crops):,} photos of {len(set(people)):,} people of Labeled Faces in the Wild"
+    )
+    calibration = calibrate(lookalike_scores(scores, same), source)
+    return Matcher(
+        experts=tuple(experts),
+        calibration=calibration,
+        claim_rate=CLAIM_RATE,
+        face_alone=strong_enough(scores[np.triu(same, 1)], calibration),
+    )
+
+
+def _counted(photos: Sequence[Path], task: str, progress: Progress) -> Iterator[Path]:
+    for done, photo in enumerate(photos, 1):
+        yield photo
+        progress(task, done, len(photos))
