@@ -16,6 +16,8 @@ class Network:
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
+        # Without this, 8-bit products overflow on x86 processors that lack VNNI.
+        options.add_session_config_entry("session.x64quantprecision", "1")
         options.log_severity_level = 4  # Failures arrive as exceptions; its log would repeat them.
         self._session: Any = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._names = [given.name for given in self._session.get_inputs()]

@@ -19,6 +19,9 @@ def affine_graph(weights: Floats, bias: Floats, input_shapes: Sequence[tuple[int
     ]
     rows = [graph.append("Flatten", [given.name], f"{given.name}/row") for given in graph.inputs]
     pixels = graph.append("Concat", rows, "pixels", axis=1)
-    constants = [graph.weight("weights", weights.astype(np.float32)), graph.weight("bias", bias.astype(np.float32))]
+    constants = [
+        graph.weight("weights", weights.astype(np.float32)),
+        graph.weight("bias", bias.astype(np.float32)),
+    ]
     graph.outputs = [graph.append("Gemm", [pixels, *constants], "vector")]
     return graph.serialise()

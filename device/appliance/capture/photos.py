@@ -80,3 +80,14 @@ def entries_in(folder: Path) -> list[Path]:
 
 def photos_in(folder: Path) -> list[Path]:
     return [path for path in entries_in(folder) if path.suffix.lower() in PHOTO_SUFFIXES]
+
+
+def encode(image: Pixels) -> bytes:
+    """For the appliance's own use: JPEG, or TIFF where that would lose depth."""
+    if image.dtype == np.uint8:
+        return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()
+    return cv2.imencode(".tiff", image)[1].tobytes()
+
+
+def decode(encoded: bytes) -> Pixels:
+    return np.asarray(cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_UNCHANGED))

@@ -14,8 +14,9 @@ IR_VERSION = 10
 class Graph:
     """A graph's nodes in running order, and its weights as arrays."""
 
-    def __init__(self, source: bytes) -> None:
-        graph = onnx.load_from_string(source).graph
+    def __init__(self, source: bytes = b"") -> None:
+        model = onnx.load_from_string(source)
+        graph = model.graph
         self.weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
         self.nodes = list(graph.node)
         made = {name for node in self.nodes for name in node.output} | self.weights.keys()
@@ -23,6 +24,7 @@ class Graph:
         # SFace lists its weights as inputs, which no runtime accepts.
         self.inputs = [value for value in graph.input if value.name in used - made]
         self.outputs = [value.name for value in graph.output]
+        self.opset = next((entry.version for entry in model.opset_import if not entry.domain), OPSET)
 
     def weight(self, name: str, values: NDArray[Any]) -> str:
         self.weights[name] = values
@@ -41,12 +43,19 @@ class Graph:
             [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in self.outputs],
             [numpy_helper.from_array(values, name) for name, values in self.weights.items() if name in used],
         )
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=IR_VERSION)
         return bytes(model.SerializeToString())
 
 
 def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
     return {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
+
+
+def drop_idle_blocks(graph: Graph) -> None:
+    """onnxruntime refuses a block size on a tensor that is a single block, as some of YuNet's are."""
+    for node in graph.nodes:
+        if node.op_type == "DequantizeLinear" and graph.weights[node.input[1]].shape == (1,):
+            del node.attribute[:]
 
 
 def fold_weights(graph: Graph) -> None:
@@ -57,8 +66,8 @@ def fold_weights(graph: Graph) -> None:
         constant = len(given) == len(node.input)
         if constant and node.op_type == "DequantizeLinear":
             values, scale, zero = (array.astype(np.float32) for array in given)
-            axis, block = (attributes_of(node)[key] for key in ("axis", "block_size"))
-            block_of = np.arange(values.shape[axis]) // block
+            axis = attributes_of(node).get("axis", 0)
+            block_of = np.arange(values.shape[axis]) // attributes_of(node).get("block_size", values.size)
             graph.weight(node.output[0], (values - zero.take(block_of, axis)) * scale.take(block_of, axis))
         elif constant and node.op_type == "Reshape":
             graph.weight(node.output[0], given[0].reshape(given[1]))
@@ -81,9 +90,7 @@ def rewrite_prelu(graph: Graph) -> None:
         slopes = graph.weights[node.input[1]].reshape(-1, 1, 1, 1)
         positive = graph.append("Relu", [source], f"{name}/relu")
         parts = [
-            graph.append(
-                "Conv", [given, graph.weight(f"{name}/{part}/w", factor)], f"{name}/{part}", group=len(slopes)
-            )
+            graph.append("Conv", [given, graph.weight(f"{name}/{part}/w", factor)], f"{name}/{part}", group=len(slopes))
             for part, given, factor in (("all", source, slopes), ("positive", positive, 1 - slopes))
         ]
         graph.append("Add", parts, name)
@@ -95,7 +102,10 @@ def free_detector(graph: Graph) -> None:
     sides[2].dim_param, sides[3].dim_param = "height", "width"
     levels = [
         graph.append(
-            "Concat", [f"{head}_{stride}" for head in ("cls", "obj", "bbox", "kps")], f"level_{stride}", axis=2
+            "Concat",
+            [f"{head}_{stride}" for head in ("cls", "obj", "bbox", "kps")],
+            f"level_{stride}",
+            axis=2,
         )
         for stride in (8, 16, 32)
     ]

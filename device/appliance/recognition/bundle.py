@@ -80,7 +80,7 @@ def write_bundle(path: Path, design: Design, graphs: Mapping[str, bytes]) -> Bun
     entries = {
         name: GraphEntry(
             sha256=hashlib.sha256(graphs[name]).hexdigest(),
-            self_test=selftest.answers(Network(graphs[name])).tolist(),  # type: ignore[arg-type]
+            self_test=selftest.answers(Network(graphs[name])).tolist(),
         )
         for name in names
     }

@@ -1,5 +1,6 @@
 """What a bundle says about itself. docs/bundles.md describes the format."""
 
+from collections.abc import Collection
 from itertools import pairwise
 from typing import Annotated, Literal, Self, TypeAlias
 
@@ -104,9 +105,17 @@ class Design(Checked):
             raise ValueError(f"no expert is named {min(unknown)}")
         return self
 
+    def matchers_of(self, experts: Collection[str]) -> list[Matcher]:
+        """Those that need no other experts than these."""
+        return [matcher for matcher in self.matchers if all(name in experts for name in matcher.experts)]
+
     @property
     def graph_names(self) -> set[str]:
-        parts: list[DetectorEntry | LivenessEntry | ExpertEntry] = [self.detector, *self.liveness, *self.experts]
+        parts: list[DetectorEntry | LivenessEntry | ExpertEntry] = [
+            self.detector,
+            *self.liveness,
+            *self.experts,
+        ]
         return {part.graph for part in parts}
 
 

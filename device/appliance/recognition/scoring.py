@@ -12,11 +12,15 @@ LOOSEST_FACE_ALONE = 1e-5  # For each comparison.
 STRICTNESS = 3.0
 
 
+def summed(shots: Sequence[Vectors]) -> Vectors:
+    """Each expert's vectors added up. Templates are stored so, which lets later shots join them."""
+    names = dict.fromkeys(name for shot in shots for name in shot)
+    return {name: np.sum([shot[name] for shot in shots if name in shot], axis=0) for name in names}
+
+
 def template(shots: Sequence[Vectors]) -> Vectors:
     """The mean direction of each expert's vectors."""
-    names = dict.fromkeys(name for shot in shots for name in shot)
-    sums = {name: np.sum([shot[name] for shot in shots if name in shot], axis=0) for name in names}
-    return {name: total / np.linalg.norm(total) for name, total in sums.items()}
+    return {name: total / np.linalg.norm(total) for name, total in summed(shots).items()}
 
 
 def fuse(scores: Sequence[Floats], rule: Rule, weights: Sequence[float] = (), bias: float = 0.0) -> Floats:
@@ -29,6 +33,12 @@ def fuse(scores: Sequence[Floats], rule: Rule, weights: Sequence[float] = (), bi
         # Shifted to 0..1, or two negative cosines would multiply into a match.
         return np.asarray(np.prod((np.stack(scores) + 1) / 2, axis=0))
     return np.asarray(getattr(np.stack(scores), {"average": "mean"}.get(rule, rule))(axis=0))
+
+
+def likeness(matcher: Matcher, first: Vectors, second: Vectors) -> float:
+    """The matcher's score for two sets of unit vectors."""
+    cosines = [np.asarray(first[name] @ second[name]) for name in matcher.experts]
+    return float(fuse(cosines, matcher.rule, matcher.weights, matcher.bias))
 
 
 def score_at(calibration: Calibration, rate: float) -> float | None:

@@ -20,13 +20,17 @@ def pattern(shape: tuple[int | None, ...], variant: int) -> Floats:
     return np.asarray(127.5 + 64 * np.sin(along) + 63 * np.cos(across), np.float32)
 
 
-def answers(network: Network) -> Floats:
-    """A sample of the outputs for each of two patterns."""
-    outputs = np.stack(
+def outputs(network: Network) -> Floats:
+    """A row of outputs for each of two patterns."""
+    return np.stack(
         [network(*(pattern(shape, variant) for shape in network.input_shapes)).ravel() for variant in (0, 1)]
     )
-    kept = np.linspace(0, outputs.shape[1] - 1, min(KEPT_VALUES, outputs.shape[1])).astype(int)
-    return outputs[:, kept]
+
+
+def answers(network: Network) -> Floats:
+    """A sample of `outputs`, small enough for a manifest."""
+    rows = outputs(network)
+    return rows[:, np.linspace(0, rows.shape[1] - 1, min(KEPT_VALUES, rows.shape[1])).astype(int)]
 
 
 def agrees(actual: Floats, expected: Floats, tolerance: float = TOLERANCE) -> bool:

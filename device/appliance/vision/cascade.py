@@ -16,17 +16,21 @@ HAAR_FILE = "haarcascade_frontalface_alt2.xml"
 SCAN_FACE = 18  # The width of the face that fills the cascade's 20 px window.
 SCAN_STEP = 1.2
 TIGHT_SIDE = 40  # The shorter side at which a face that fills the picture is sought.
-WINDOW_POINTS = np.array([[0.31, 0.39], [0.69, 0.39], [0.5, 0.59], [0.34, 0.77], [0.66, 0.77]])
+# Where landmarks lie in that window, on average.
+WINDOW_POINTS = np.array([[0.31, 0.39], [0.69, 0.39], [0.5, 0.6], [0.34, 0.77], [0.66, 0.77]])
 
 PATCH_SIDE = 64
 PATCH_POINTS = (ARCFACE_POINTS - ARCFACE_POINTS.mean(axis=0)) * 0.68 + (31.5, 35)
 PATCH_BOX = np.array([32.0, 30.0, 56.0, 74.0])  # YuNet's mean box in the patch: centre, width, height.
-STAGES = (0, 0, 1, 2, 2)  # The regressor's rows in the order of use, from far-sighted to exact.
+STAGES = 3  # The regressor's rows, from far-sighted to exact.
+MOST_PASSES = 5
+SETTLED = 0.05  # A pass that moves no landmark by more than this share of the eyes' distance is the last.
 
 CHECK_SIDE = 36
 CHECK_POINTS = (WINDOW_POINTS - 0.5) * 26 + (CHECK_SIDE - 1) / 2
-LEAST_VOTES = 2
-EVEN_VOTES = 2  # So many windows give a confidence of one half.
+CHECK_STEP = 1.05
+LEAST_VOTES = 3  # A vote is a window, of slightly different place or size, that the cascade accepts.
+EVEN_VOTES = 1.5  # Would give a confidence of one half. A clear face gets over 8, one on its side hardly ever.
 
 
 class Cascade:
@@ -42,22 +46,29 @@ class Cascade:
             # The window is wider than the face, so it does not fit inside a tight crop.
             shrink, margin = TIGHT_SIDE / min(reduced.shape), TIGHT_SIDE // 4
             padded = np.pad(cv2.equalizeHist(_resized(reduced, shrink)), margin, mode="edge")
-            faces = [
-                face.moved(1 / shrink, ((0.5 - margin) / shrink - 0.5,) * 2) for face in self._detect(padded)
-            ]
+            faces = [face.moved(1 / shrink, ((0.5 - margin) / shrink - 0.5,) * 2) for face in self._detect(padded)]
         return [face.moved(1 / scale, (0.5 / scale - 0.5,) * 2) for face in faces]
 
     def refine(self, image: Pixels, near: Face) -> Face | None:
-        points = near.landmarks
-        for stage in STAGES:
-            matrix = similarity(points, PATCH_POINTS)
-            placed = self._landmarks(patch(image, matrix))[0, stage]
-            points = transform(placed, np.asarray(cv2.invertAffineTransform(matrix)))
-        upright = grey(warp(image, similarity(points, CHECK_POINTS), (CHECK_SIDE, CHECK_SIDE)))
-        _, votes = self._haar.detectMultiScale2(cv2.equalizeHist(upright), 1.05, 1)
-        if max(votes, default=0) < LEAST_VOTES:
+        points = self._settle(image, near.landmarks)
+        if points is None:
             return None
-        return _face(points, max(votes))
+        # The regressor places landmarks on anything, so the cascade has the last word.
+        upright = grey(warp(image, similarity(points, CHECK_POINTS), (CHECK_SIDE, CHECK_SIDE)))
+        _, counts = self._haar.detectMultiScale2(cv2.equalizeHist(upright), CHECK_STEP, 1)
+        votes = max(counts, default=0)
+        return _face(points, votes) if votes >= LEAST_VOTES else None
+
+    def _settle(self, image: Pixels, points: Floats) -> Floats | None:
+        for _ in range(MOST_PASSES):
+            before = points
+            for stage in range(STAGES):
+                matrix = similarity(points, PATCH_POINTS)
+                placed = self._landmarks(patch(image, matrix))[0, stage]
+                points = transform(placed, np.asarray(cv2.invertAffineTransform(matrix)))
+            if np.abs(points - before).max() < SETTLED * np.linalg.norm(points[1] - points[0]):
+                return points
+        return None
 
     def _detect(self, image: Pixels) -> list[Face]:
         windows, votes = self._haar.detectMultiScale2(image, SCAN_STEP, 1)

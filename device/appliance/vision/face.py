@@ -19,8 +19,19 @@ class Face:
         return float(self.box[2])
 
     @property
+    def size(self) -> float:
+        """The side of a square with the box's area."""
+        return float(np.sqrt(self.box[2] * self.box[3]))
+
+    @property
     def centre(self) -> Floats:
         return self.box[:2] + self.box[2:] / 2
+
+    @property
+    def tilt(self) -> float:
+        """Of the line between the eyes, in degrees clockwise."""
+        across, down = self.landmarks[1] - self.landmarks[0]
+        return float(np.degrees(np.arctan2(down, across)))
 
     def moved(self, scale: float, shift: Floats | tuple[float, float] = (0, 0)) -> "Face":
         """The same face in a picture that is scaled, then shifted."""

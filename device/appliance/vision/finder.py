@@ -61,8 +61,7 @@ class FaceFinder:
 
 
 def _upright(face: Face) -> bool:
-    across, down = face.landmarks[1] - face.landmarks[0]
-    return bool(across > abs(down))
+    return abs(face.tilt) < 45
 
 
 def _prominence(face: Face, image: Pixels) -> float:
@@ -71,4 +70,4 @@ def _prominence(face: Face, image: Pixels) -> float:
     off_centre = np.abs(face.centre - half) / half
     # People differ in height, so the vertical offset counts for less.
     discount = 1 + 1.5 * off_centre[0] ** 2 + 0.5 * off_centre[1] ** 2
-    return float(np.sqrt(face.box[2:].prod()) / discount)
+    return float(face.size / discount)

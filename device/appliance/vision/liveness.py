@@ -39,8 +39,9 @@ def liveness(networks: Sequence[LivenessNetwork], image: Pixels, face: Face) -> 
 def surroundings(image: Pixels, face: Face, grow: float) -> Pixels:
     """The grown box, shrunk and shifted to stay inside the frame."""
     limit = np.array(image.shape[1::-1])
-    size = face.box[2:] * min(grow, *(limit / face.box[2:]))
-    corner = np.clip(face.centre - size / 2, 0, np.maximum(limit - size, 0))
+    # Squared, since the networks take a face that is squeezed into their square input for a print.
+    size = min(face.size * grow, *limit)
+    corner = np.clip(face.centre - size / 2, 0, limit - size)
     (left, top), (right, bottom) = corner.astype(int), np.ceil(corner + size).astype(int)
     # Plain bilinear sampling, as in the networks' training: they rely on the texture that it keeps.
     return cv2.resize(image[top:bottom, left:right], (SIDE, SIDE))

@@ -7,7 +7,7 @@ import numpy as np
 
 from appliance.arrays import Floats, Pixels
 from appliance.runtime import Network
-from appliance.vision.align import warp
+from appliance.vision.align import transform, warp
 from appliance.vision.face import Face
 from appliance.vision.light import brighten
 from appliance.vision.normalise import planes
@@ -15,8 +15,13 @@ from appliance.vision.normalise import planes
 STRIDES = (8, 16, 32)
 SCAN_FACE = 18  # The width at which the smallest wanted face is scanned; YuNet's own limit is about 10.
 SCAN_CONFIDENCE = 0.5
-CLOSE_SIDE = 128
-CLOSE_FACE = 60  # Every face gets its landmarks at this width, so they do not drift with distance.
+# Every face gets its landmarks at one size. Below about 130 px YuNet's are little more than an average face's.
+CLOSE_FACE = 160
+CLOSE_SIDE = 192
+WIDER_SIDE = 256
+SURE = 0.85
+LEVEL = 4.0  # Degrees.
+MOST_TURNS = 2
 CLOSE_CONFIDENCE = 0.7
 SAME_FACE_OVERLAP = 0.3
 
@@ -36,15 +41,31 @@ class YuNet:
         return [face.moved(1 / scale, (0.5 / scale - 0.5,) * 2) for face in faces]
 
     def refine(self, image: Pixels, near: Face) -> Face | None:
-        scale = CLOSE_FACE / np.sqrt(near.box[2:].prod() * 0.75)
-        shift = CLOSE_SIDE / 2 - near.centre * scale
-        matrix = np.column_stack([np.eye(2) * scale, shift])
-        patch = warp(image, matrix, (CLOSE_SIDE, CLOSE_SIDE), cv2.BORDER_CONSTANT)
-        middle = slice((CLOSE_SIDE - CLOSE_FACE) // 2, (CLOSE_SIDE + CLOSE_FACE) // 2)
-        found = self.detect(brighten(patch, patch[middle, middle]), CLOSE_CONFIDENCE)
-        faces = [face.moved(1 / scale, -shift / scale) for face in found]
+        face = self._look_closely(image, near, CLOSE_SIDE)
+        if face is None or face.confidence < SURE:
+            # A face in hard light is found more surely with more around it.
+            again = self._look_closely(image, face or near, WIDER_SIDE)
+            face = max(filter(None, (face, again)), key=lambda each: each.confidence, default=None)
+        # YuNet sees only part of a tilt, so the patch is turned until the face in it is level.
+        for _ in range(MOST_TURNS):
+            if face is None or abs(face.tilt - near.tilt) < LEVEL:
+                break
+            near, face = face, self._look_closely(image, face, CLOSE_SIDE) or face
+        return face
+
+    def _look_closely(self, image: Pixels, near: Face, side: int) -> Face | None:
+        scale = CLOSE_FACE / near.size
+        matrix: Pixels = cv2.getRotationMatrix2D(near.centre.tolist(), near.tilt, scale)
+        matrix[:, 2] += side / 2 - near.centre
+        patch = warp(image, matrix, (side, side), cv2.BORDER_CONSTANT)
+        middle = slice((side - CLOSE_FACE // 2) // 2, (side + CLOSE_FACE // 2) // 2)
+        back: Pixels = cv2.invertAffineTransform(matrix)
+        faces = [
+            _carried(face, back, scale)
+            for face in self.detect(brighten(patch, patch[middle, middle]), CLOSE_CONFIDENCE)
+        ]
         best = max(faces, key=near.overlap, default=None)
-        return best if best and best.overlap(near) > 0.15 else None
+        return best if best and best.overlap(near) > SAME_FACE_OVERLAP / 2 else None
 
     def detect(self, image: Pixels, least_confidence: float) -> list[Face]:
         """The faces in a picture whose sides are multiples of 32, surest first."""
@@ -62,10 +83,15 @@ class YuNet:
         return [Face(boxes[index], landmarks[index], float(confidence[index])) for index in kept]
 
 
+def _carried(face: Face, back: Floats, scale: float) -> Face:
+    """A face found in a turned patch, in the frame's own coordinates."""
+    size = face.box[2:] / scale
+    box = np.concatenate([transform(face.centre, back) - size / 2, size])
+    return Face(box, transform(face.landmarks, back), face.confidence)
+
+
 @lru_cache(maxsize=16)
 def _anchors(height: int, width: int) -> Floats:
     """Column, row and stride of each row of the network's output."""
-    grids = [(*np.indices((height // stride, width // stride)), stride) for stride in STRIDES]
-    return np.vstack(
-        [np.column_stack([x.ravel(), y.ravel(), np.full(x.size, stride)]) for y, x, stride in grids]
-    ).astype(float)
+    grids = [(np.indices((height // stride, width // stride)).reshape(2, -1), stride) for stride in STRIDES]
+    return np.vstack([np.column_stack([x, y, np.full(x.size, stride)]) for (y, x), stride in grids]).astype(float)

@@ -1,0 +1,25 @@
+"""How an attempt ended."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from appliance.access.people import Person
+from appliance.reasons import Reason
+
+GRANTS = (Reason.FACE, Reason.CREDENTIAL_AND_FACE, Reason.CREDENTIAL)
+
+
+@dataclass(frozen=True)
+class Decision:
+    reason: Reason
+    person: Person | None = None  # Whom the matcher or the credential accepts, granted or not.
+    claimed: Person | None = None  # Whose card or PIN was given.
+    score: float | None = None
+    scores: Mapping[str, float] = field(default_factory=dict)
+    live: bool | None = None
+    frames: int = 0
+    ms: float = 0.0
+
+    @property
+    def granted(self) -> bool:
+        return self.reason in GRANTS and self.person is not None

@@ -1,0 +1,81 @@
+"""A photo, a video or a folder of frames, as a source."""
+
+import time
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from appliance.arrays import Pixels
+from appliance.capture.frame import Frame, Source
+from appliance.capture.photos import photos_in, read_photo
+from appliance.errors import ApplianceError
+from appliance.kinds import Spectrum
+
+FOLDER_RATE = 10
+MAX_VIDEO_PIXELS = 8192 * 4320
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".gif", ".mpg", ".mpeg", ".ts", ".mts"}
+    | {".wmv", ".flv", ".3gp", ".ogv", ".h264", ".mjpeg", ".mjpg"}
+)
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES and not path.is_dir()
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    spectrum: Spectrum = "visible"
+
+    def frames(self) -> Generator[Frame, None, None]:
+        if self.path.is_dir():
+            photos = photos_in(self.path)
+            if not photos:
+                raise ApplianceError(f"{self.path}: the folder holds no photos")
+            for index, photo in enumerate(photos):
+                yield Frame(read_photo(photo), index / FOLDER_RATE, self.spectrum, still=len(photos) == 1)
+        elif is_video(self.path):
+            for seconds, image in _decode(self.path):
+                yield Frame(image, seconds, self.spectrum)
+        else:
+            yield Frame(read_photo(self.path), 0.0, self.spectrum, still=True)
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A recording played at its own rate, as a camera would deliver it."""
+
+    recording: Source
+
+    def frames(self) -> Generator[Frame, None, None]:
+        start = None
+        for frame in self.recording.frames():
+            start = time.monotonic() - frame.time if start is None else start
+            time.sleep(max(0, start + frame.time - time.monotonic()))
+            yield replace(frame, time=start + frame.time)
+
+
+def _decode(path: Path) -> Iterator[tuple[float, Pixels]]:
+    import av
+
+    count = 0
+    try:
+        # A playlist with a video's name must not be able to reach the network.
+        with av.open(str(path.absolute()), options={"protocol_whitelist": "file"}) as container:
+            for stream in container.streams.video[:1]:
+                stream.codec_context.options = {"max_pixels": str(MAX_VIDEO_PIXELS)}
+                for frame in container.decode(stream):
+                    seconds = count / float(stream.average_rate or 25) if frame.time is None else frame.time
+                    upright = np.rot90(frame.to_ndarray(format="bgr24"), round(frame.rotation / 90))
+                    count += 1
+                    yield seconds, np.ascontiguousarray(upright)
+    except OSError as error:
+        raise ApplianceError(f"{path}: {error.strerror}") from error
+    except av.FFmpegError as error:
+        cause = f"not a video, or a damaged one ({error.strerror})" if path.stat().st_size else "the file is empty"
+        raise ApplianceError(f"{path}: {cause}") from error
+    if not count:
+        raise ApplianceError(f"{path}: the video has no frames")

@@ -1,0 +1,153 @@
+"""`enroll`."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from appliance.cli.options import (
+    CardOption,
+    FactorsName,
+    FactorsOption,
+    PinOption,
+    SpectrumName,
+    SpectrumOption,
+    new_pin_hash,
+    the_site,
+)
+from appliance.cli.output import Guide, JsonOption, say, say_json, tracked, warn
+from appliance.errors import ApplianceError
+
+if TYPE_CHECKING:
+    from appliance.access.people import Person
+    from appliance.kinds import Spectrum
+    from appliance.recognition.networks import Networks
+    from appliance.service.enrolment import Sitting
+
+
+def enroll(
+    name: Annotated[str | None, typer.Argument(help="Any name.")] = None,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Photos, videos or folders. With none, the camera is used.")
+    ] = None,
+    consent: Annotated[str | None, typer.Option(help="How and when the person agreed.")] = None,
+    card: CardOption = None,
+    pin: PinOption = False,
+    factors: FactorsOption = None,
+    spectrum: SpectrumOption = SpectrumName.visible,
+    replace: Annotated[bool, typer.Option("--replace", help="Discard the shots enrolled before.")] = False,
+    camera: Annotated[str | None, typer.Option(metavar="SOURCE", help="Use this camera, not the door's.")] = None,
+    folder: Annotated[
+        Path | None,
+        typer.Option("--import", metavar="DIR", help="Enrol everyone: a folder of photos for each."),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Enrol a person, or add shots to one who is enrolled.
+
+    Example: appliance enroll Ada front.jpg side.jpg --consent "signed form" --card 4711
+    """
+    from appliance.access.people import clean_card, clean_name
+    from appliance.service.control import writer_of
+    from appliance.service.people import Credentials, Enrol
+
+    site = the_site()
+    site.config()
+    if folder:
+        if name or card or pin or factors or camera:
+            raise ApplianceError("--import takes no name, card, PIN, factors or camera: the folders name the people")
+        raise typer.Exit(_import(folder, _consent(consent), spectrum.value, replace, as_json))
+    if name is None:
+        raise ApplianceError("give a NAME to enrol, or --import DIR")
+    if factors == FactorsName.credential and (paths or camera):
+        raise ApplianceError("--factors credential stores no face, so it takes no photo or camera")
+    name, consent, card = clean_name(name), _consent(consent), None if card is None else clean_card(card)
+    credentials = Credentials(factors=factors and factors.value, card=card, pin_hash=new_pin_hash() if pin else None)
+    face, passed_over = None, {}
+    if factors != FactorsName.credential:
+        networks, bundle = _networks()
+        sitting = _sit(networks, spectrum.value, paths or [], camera)
+        face, passed_over = sitting.finish(bundle), sitting.passed_over
+    with writer_of(site) as writer:
+        person = writer.perform(Enrol(name=name, consent=consent, credentials=credentials, face=face, replace=replace))
+    _report(person, len(face.crops) if face else 0, passed_over, as_json)
+    if face and not networks.liveness and not (person.card or person.pin_hash):
+        warn(f"On this bundle a face counts only with a card or PIN: appliance people set {person.name!r} --card N")
+    raise typer.Exit(1 if any(str(path) in passed_over for path in paths or []) else 0)
+
+
+def _consent(given: str | None) -> str:
+    from appliance.access.people import clean_consent
+
+    if given is None and sys.stdin.isatty():
+        given = typer.prompt("How and when did they agree to this?", err=True)
+    return clean_consent(given or "")
+
+
+def _networks() -> "tuple[Networks, str]":
+    from appliance.recognition.networks import Networks
+    from appliance.service.registry import Registry
+
+    with closing(Registry(the_site())) as registry:
+        return Networks.load(registry.bundle), registry.bundle.path.stem
+
+
+def _sit(networks: "Networks", spectrum: "Spectrum", paths: list[Path], camera: str | None) -> "Sitting":
+    from appliance.service.camera import door_frames
+    from appliance.service.enrolment import Sitting
+
+    sitting = Sitting(networks, spectrum)
+    for path in paths:
+        sitting.add_path(path)
+    if not paths:
+        with closing(door_frames(the_site(), camera)) as frames:
+            sitting.add_camera(frames, Guide())
+    return sitting
+
+
+def _import(root: Path, consent: str, spectrum: "Spectrum", replace: bool, as_json: bool) -> int:
+    from appliance.capture.photos import entries_in, photos_in
+    from appliance.service.control import writer_of
+    from appliance.service.enrolment import Sitting
+    from appliance.service.people import Enrol
+
+    folders = [entry for entry in entries_in(root) if entry.is_dir() and entry.name != "__MACOSX"]
+    if not folders:
+        raise ApplianceError(f"{root}: expected a folder of photos for each person")
+    networks, bundle = _networks()
+    loose = photos_in(root)
+    for photo in loose:
+        _skipped(str(photo), "not in a person's folder", as_json)
+    enrolled, complete = 0, not loose
+    with writer_of(the_site()) as writer:
+        for folder in tracked(folders, "Enrolling"):
+            sitting = Sitting(networks, spectrum)
+            try:
+                sitting.add_path(folder, forgiving=True)
+                face = sitting.finish(bundle)
+                person = writer.perform(Enrol(name=folder.name, consent=consent, face=face, replace=replace))
+            except (ApplianceError, PermissionError) as error:
+                _skipped(str(folder), str(error).removeprefix(f"{folder}: "), as_json)
+            else:
+                _report(person, len(face.crops), sitting.passed_over, as_json)
+                enrolled, complete = enrolled + 1, complete and not sitting.passed_over
+    warn(f"Enrolled {enrolled} of {len(folders)} people.")
+    return 0 if complete and enrolled == len(folders) else 1
+
+
+def _report(person: "Person", shots: int, passed_over: dict[str, str], as_json: bool) -> None:
+    for source, reason in passed_over.items():
+        _skipped(source, reason, as_json)
+    if as_json:
+        say_json({"event": "enrolled", "person": person.name, "number": person.number, "shots": shots})
+    else:
+        say(f"Enrolled {person.name} as user {person.number}" + (f", with {shots} shots." if shots > 1 else "."))
+
+
+def _skipped(source: str, reason: str, as_json: bool) -> None:
+    if as_json:
+        say_json({"event": "skipped", "source": source, "reason": reason})
+    else:
+        warn(f"Skipped {source}: {reason}")

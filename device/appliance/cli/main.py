@@ -1,0 +1,58 @@
+"""The `appliance` command."""
+
+import os
+import sys
+
+import typer
+
+from appliance.cli import demo, door, enroll, log, models, people
+from appliance.cli.output import warn
+from appliance.errors import ApplianceError
+
+app = typer.Typer(
+    help="A face-verification door terminal.\n\nExample: appliance demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (models.init, enroll.enroll, door.verify, door.run, door.present, log.log, demo.demo):
+    app.command()(command)
+app.add_typer(people.app, name="people")
+app.add_typer(models.app, name="models")
+
+
+def main() -> None:
+    # The matrices at a door are small, and idle worker threads cost memory and start-up time.
+    if sys.argv[1:2] and sys.argv[1] in _own_commands():
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    else:
+        _add_workstation_commands()
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app()
+    except ApplianceError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except ModuleNotFoundError as error:
+        _fail(f"this command needs {error.name}; install the package with the extra that the README names for it")
+
+
+def _own_commands() -> set[str | None]:
+    commands = {entry.name or getattr(entry.callback, "__name__", None) for entry in app.registered_commands}
+    return commands | {group.name for group in app.registered_groups}
+
+
+def _add_workstation_commands() -> None:
+    """Found through an entry point, so that the door's code never imports the workstation's."""
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group="appliance.commands"):
+        app.add_typer(entry.load())
+
+
+def _fail(cause: str) -> None:
+    warn(f"error: {cause}")
+    sys.exit(2)

@@ -1,0 +1,120 @@
+"""`init` and `models`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from appliance.cli.options import ModelsOption, the_site
+from appliance.cli.output import download_progress, say, tracked, warn
+
+if TYPE_CHECKING:
+    from appliance.recognition.networks import Networks
+
+app = typer.Typer(help="Show or change the site's bundle.\n\nExample: appliance models show", no_args_is_help=True)
+ForceOption = Annotated[bool, typer.Option("--force", help="Go on even if some people must then enrol again.")]
+
+
+def init(
+    bundle: Annotated[
+        str | None,
+        typer.Option(metavar="standard|builtin|FILE", help="By default standard, or builtin if that cannot be had."),
+    ] = None,
+    models: ModelsOption = None,
+) -> None:
+    """Make a site with working defaults and a simulated lock.
+
+    Example: APPLIANCE_HOME=~/door appliance init
+    """
+    from appliance.service.setup import chosen_bundle, create_site
+
+    site = the_site()
+    site.require_absent()
+    with download_progress() as progress, chosen_bundle(bundle, models, progress) as choice:
+        create_site(site, choice.networks.bundle)
+    if choice.warning:
+        warn(choice.warning)
+    say(f"Made a site in {site.home} on the {choice.networks.bundle.design.name} bundle. Next: appliance enroll NAME")
+
+
+@app.command()
+def install(
+    bundle: Annotated[str, typer.Argument(metavar="FILE", help="A bundle's file, or standard, or builtin.")],
+    models: ModelsOption = None,
+    force: ForceOption = False,
+) -> None:
+    """Check a bundle, rebuild the templates, and switch to it. A running daemon follows.
+
+    Example: appliance models install my-door.bundle
+    """
+    from appliance.service.setup import chosen_bundle
+
+    the_site().config()
+    with download_progress() as progress, chosen_bundle(bundle, models, progress) as choice:
+        if choice.warning:
+            warn(choice.warning)
+        _switch(choice.networks, force)
+
+
+@app.command()
+def rollback(force: ForceOption = False) -> None:
+    """Go back to the bundle that was in use before.
+
+    Example: appliance models rollback
+    """
+    from contextlib import closing
+
+    from appliance.recognition.networks import Networks
+    from appliance.service.bundles import previous_bundle
+    from appliance.service.registry import Registry
+
+    with closing(Registry(the_site())) as registry:
+        bundle = previous_bundle(registry)
+    _switch(Networks.load(bundle), force)
+
+
+@app.command()
+def show(file: Annotated[Path | None, typer.Argument(help="By default, the site's bundle.")] = None) -> None:
+    """Say what a bundle holds and what its scores mean.
+
+    Example: appliance models show
+    """
+    from contextlib import closing
+
+    from appliance.recognition.bundle import Bundle
+    from appliance.recognition.scoring import claim_threshold, face_alone_threshold
+    from appliance.service.registry import Registry
+
+    risk, claim_risk, enrolled = 1e-3, None, 1
+    if file:
+        design = Bundle.open(file).design
+    else:
+        with closing(Registry(the_site())) as registry:
+            gallery = registry.gallery
+        design, risk, claim_risk, enrolled = gallery.design, gallery.risk, gallery.claim_risk, len(gallery)
+    say(f"{design.name}: {design.origin}")
+    say(f"Licence: {design.licence}")
+    say(f"Liveness: {', '.join(entry.graph for entry in design.liveness) or 'none'}")
+    if design.simulated:
+        say("Trained partly on a simulated spectrum.")
+    for matcher in design.matchers:
+        alone, claim = (
+            "not offered" if threshold is None else f"from {threshold:.3f}"
+            for threshold in (
+                face_alone_threshold(matcher, risk, enrolled),
+                claim_threshold(matcher, claim_risk),
+            )
+        )
+        calibration = matcher.calibration
+        say(f"{' + '.join(matcher.experts)}: face alone {alone} with {enrolled} enrolled; with a card or PIN {claim}")
+        say(f"  measured to 1 in {1 / calibration.measured_to:,.0f} on {calibration.source}")
+
+
+def _switch(networks: "Networks", force: bool) -> None:
+    from appliance.service.install import install
+
+    lost = install(the_site(), networks, force, lambda people: tracked(people, "Rebuilding templates"))
+    say(f"The site now uses the {networks.bundle.design.name} bundle.")
+    for name in lost:
+        warn(f"{name} must enrol again.")
+    raise typer.Exit(1 if lost else 0)

@@ -1,0 +1,57 @@
+"""Options and prompts that several commands share."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from appliance.service.site import Site
+
+
+class SpectrumName(StrEnum):
+    visible = "visible"
+    nir = "nir"
+
+
+class FactorsName(StrEnum):
+    face = "face"
+    both = "credential+face"
+    credential = "credential"
+
+
+SpectrumOption = Annotated[
+    SpectrumName, typer.Option(case_sensitive=False, help="The light the pictures were taken in.")
+]
+CardOption = Annotated[str | None, typer.Option(metavar="N", help="The number of their card.")]
+PinOption = Annotated[bool, typer.Option("--pin", help="Ask for a PIN, or read it from standard input.")]
+FactorsOption = Annotated[
+    FactorsName | None,
+    typer.Option(case_sensitive=False, help="What they must show. A credential is a card or a PIN."),
+]
+ModelsOption = Annotated[
+    Path | None,
+    typer.Option("--from", envvar="APPLIANCE_MODELS", metavar="DIR", help="Take the networks from here, not the hub."),
+]
+
+
+def the_site() -> "Site":
+    from appliance.service.site import Site
+
+    return Site.default()
+
+
+def read_pin(confirm: bool) -> str:
+    """Never an argument, which other users and the shell's history could read."""
+    if sys.stdin.isatty():
+        return str(typer.prompt("PIN", hide_input=True, confirmation_prompt=confirm, err=True))
+    return sys.stdin.readline(100).strip()
+
+
+def new_pin_hash() -> str:
+    from appliance.access.people import clean_pin
+    from appliance.store.vault import hash_pin
+
+    return hash_pin(clean_pin(read_pin(confirm=True)))

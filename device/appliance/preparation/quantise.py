@@ -1,0 +1,58 @@
+"""The chain in 8-bit integers from end to end.
+
+Two facts make this both quick and faithful. `PRelu` commutes with scaling, so every channel can be stretched
+over the whole 8-bit range and the stretch undone in the next weights. And `PRelu(x)` is `max(x, a*x)`, which
+needs no floats.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from appliance.arrays import Floats
+from appliance.preparation.chain import MID_GREY, Layer
+from appliance.preparation.rewrite import Graph
+
+ZERO = 128
+STEPS = 127
+
+
+def write_integers(graph: Graph, layers: list[Layer], reaches: Sequence[Floats]) -> None:
+    """Replace the graph's nodes. `reaches` holds the largest magnitude to keep in each channel of each layer."""
+    graph.nodes = []
+    one, zero = graph.weight("one", np.array(1, np.float32)), graph.weight("zero", np.array(ZERO, np.uint8))
+    value = graph.append("QuantizeLinear", [graph.inputs[0].name, one], "pixels")
+    first = layers[0]
+    layers = [
+        replace(first, bias=first.bias + (ZERO - MID_GREY) * first.weights.sum(axis=(1, 2, 3))),
+        *layers[1:],
+    ]
+    stretch: Floats = np.ones(1)
+    for index, (layer, reach) in enumerate(zip(layers, reaches, strict=True)):
+        # With a slope above one `PRelu` is a minimum, which is the maximum of the negated channel.
+        sign = 1 if layer.slopes is None else np.where(layer.slopes > 1, -1, 1)
+        before, stretch = stretch, sign * STEPS / reach
+        value = _convolve(graph, value, layer.scaled(before, stretch), f"sum_{index}")
+        if layer.slopes is not None:
+            channels = len(layer.slopes)
+            leak = Layer(layer.slopes.reshape(-1, 1, 1, 1), np.zeros(channels), {"group": channels})
+            value = graph.append("Max", [value, _convolve(graph, value, leak, f"leak_{index}")], f"out_{index}")
+    value = graph.append("Flatten", [graph.append("DequantizeLinear", [value, one, zero], "floats")], "flat")
+    graph.outputs = [graph.append("Div", [value, graph.weight("stretch", stretch.astype(np.float32))], "vector")]
+
+
+def _convolve(graph: Graph, source: str, layer: Layer, name: str) -> str:
+    peak = np.abs(layer.weights).max(axis=(1, 2, 3))
+    # The floor keeps the bias of a dead channel within 32 bits.
+    step = np.maximum(peak / STEPS, np.maximum(np.abs(layer.bias) / 2**28, 1e-9)).astype(np.float32)
+    parts: dict[str, Any] = {
+        "weights": np.round(layer.weights / step.reshape(-1, 1, 1, 1)).astype(np.int8),
+        "step": step,
+        "zero": np.zeros(len(step), np.int8),
+    }
+    weights = [graph.weight(f"{name}/{part}", values) for part, values in parts.items()]
+    bias = graph.weight(f"{name}/bias", np.round(layer.bias / step).astype(np.int32))
+    inputs = [source, "one", "zero", *weights, "one", "zero", bias]
+    return graph.append("QLinearConv", inputs, name, **layer.attributes)

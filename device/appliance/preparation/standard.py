@@ -1,0 +1,142 @@
+"""Preparing the published networks for this processor, and packing them as the `standard` bundle."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from appliance.arrays import Floats
+from appliance.checked import Checked
+from appliance.errors import ApplianceError
+from appliance.preparation import hub
+from appliance.preparation.chain import Layer, read_chain, write_floats
+from appliance.preparation.quantise import write_integers
+from appliance.preparation.rewrite import Graph, drop_idle_blocks, fold_weights, free_detector, rewrite_prelu
+from appliance.recognition import selftest
+from appliance.recognition.bundle import Bundle, write_bundle
+from appliance.recognition.manifest import (
+    CropEntry,
+    Design,
+    DetectorEntry,
+    ExpertEntry,
+    LivenessEntry,
+    Matcher,
+)
+from appliance.runtime import Network
+
+Precision: TypeAlias = Literal["float", "int8"]
+EXACT = 1e-3
+LEAST_INT8_COSINE = 0.9  # On test patterns, which stray further than faces do.
+LIVENESS = ((hub.MINIFASNET_V2, 2.7), (hub.MINIFASNET_V1SE, 4.0))
+EXPERTS = (ExpertEntry(name="sface", graph="sface.onnx", inputs=(CropEntry(spectrum="visible", kind="arcface"),)),)
+
+
+class Tuning(Checked):
+    """What `appliance train standard` learns, shipped as exports/standard.json."""
+
+    centre: tuple[float, ...]  # Taken from every vector, since what all faces share tells none apart.
+    reaches: tuple[tuple[float, ...], ...]
+    matchers: tuple[Matcher, ...]
+
+    @classmethod
+    def shipped(cls) -> "Tuning":
+        return cls.model_validate_json((files("appliance_exports") / "standard.json").read_bytes())
+
+
+@dataclass(frozen=True)
+class Sources:
+    yunet: bytes
+    sface: bytes
+    liveness: tuple[bytes, ...]
+    no_liveness_because: str | None = None
+
+    @classmethod
+    def obtain(cls, folder: Path | None, progress: hub.Progress | None = None) -> "Sources":
+        yunet, sface = (hub.obtain(network, folder, progress) for network in (hub.YUNET, hub.SFACE))
+        try:
+            return cls(yunet, sface, tuple(hub.obtain(network, folder, progress) for network, _ in LIVENESS))
+        except hub.Unavailable as error:
+            return cls(yunet, sface, (), str(error))
+
+
+def build_standard(path: Path, sources: Sources, tuning: Tuning, precision: Precision | None = None) -> Bundle:
+    """With no `precision`, the face network takes whichever form is faster here."""
+    forms = face_forms(sources.sface, np.array(tuning.centre), [np.array(each) for each in tuning.reaches])
+    precision = precision or _faster(forms)
+    graphs = {"yunet.onnx": prepare_detector(sources.yunet), "sface.onnx": forms[precision]}
+    liveness = []
+    for source, (network, grow) in zip(sources.liveness, LIVENESS, strict=False):
+        graphs[network.name] = _rewritten(source, network.name, rewrite_prelu)
+        liveness.append(LivenessEntry(graph=network.name, grow=grow))
+    design = Design(
+        name="standard",
+        origin=f"YuNet and SFace ({precision}) from OpenCV Zoo" + (", MiniFASNet from Minivision" * bool(liveness)),
+        licence="MIT (YuNet) and Apache-2.0 (SFace, MiniFASNet)",
+        detector=DetectorEntry(kind="yunet", graph="yunet.onnx"),
+        liveness=tuple(liveness),
+        experts=EXPERTS,
+        matchers=tuning.matchers,
+    )
+    return write_bundle(path, design, graphs)
+
+
+def prepare_detector(source: bytes) -> bytes:
+    graph = Graph(source)
+    drop_idle_blocks(graph)
+    free_detector(graph)
+    return _rewritten(graph.serialise(), hub.YUNET.name, fold_weights)
+
+
+def face_chain(source: bytes) -> tuple[Graph, list[Layer]]:
+    graph = Graph(source)
+    fold_weights(graph)
+    return graph, read_chain(graph)
+
+
+def face_forms(source: bytes, centre: Floats, reaches: Sequence[Floats]) -> dict[Precision, bytes]:
+    """SFace less `centre`, in floats and in integers. Templates from either serve for both."""
+    graph, layers = face_chain(source)
+    layers[-1] = replace(layers[-1], bias=layers[-1].bias - centre)
+    write_floats(graph, layers)
+    rewrite_prelu(graph)
+    floats = graph.serialise()
+    published = Network(Graph(source).serialise())
+    _check_same(hub.SFACE.name, selftest.outputs(Network(floats)) + centre, selftest.outputs(published))
+    write_integers(graph, layers, reaches)
+    return {"float": floats, "int8": graph.serialise()}
+
+
+def _rewritten(source: bytes, name: str, rewrite: Callable[[Graph], None]) -> bytes:
+    graph = Graph(source)
+    rewrite(graph)
+    prepared = graph.serialise()
+    _check_same(name, selftest.outputs(Network(prepared)), selftest.outputs(Network(source)))
+    return prepared
+
+
+def _check_same(name: str, actual: Floats, expected: Floats) -> None:
+    if not selftest.agrees(actual, expected, EXACT):
+        raise ApplianceError(f"{name} gives other outputs once prepared: this onnxruntime cannot be trusted with it")
+
+
+def _faster(forms: dict[Precision, bytes]) -> Precision:
+    networks = {precision: Network(graph) for precision, graph in forms.items()}
+    exact, rounded = (selftest.outputs(networks[precision]) for precision in ("float", "int8"))
+    cosines = (exact * rounded).sum(axis=1) / np.linalg.norm(exact, axis=1) / np.linalg.norm(rounded, axis=1)
+    if not cosines.min() >= LEAST_INT8_COSINE:
+        return "float"
+    return min(networks, key=lambda precision: _best_time(networks[precision]))
+
+
+def _best_time(network: Network) -> float:
+    crop = selftest.pattern(network.input_shapes[0], 0)
+    times = []
+    for _ in range(7):
+        start = time.thread_time()
+        network(crop)
+        times.append(time.thread_time() - start)
+    return min(times)

@@ -1,0 +1,49 @@
+"""Why the door did what it did, in the words that the log uses."""
+
+from enum import StrEnum
+
+
+class Reason(StrEnum):
+    FACE = "face recognised"
+    CREDENTIAL_AND_FACE = "card or PIN, and the face matches"
+    CREDENTIAL = "card or PIN accepted"
+
+    NO_FACE = "no face seen"
+    SEVERAL_FACES = "several faces, and none clearly in front"
+    TOO_FAR = "the face is too far away"
+    TURNED = "the face is turned away"
+    TOO_DARK = "the face is too dark"
+    TOO_BRIGHT = "the face is too bright"
+    BLURRED = "the face is blurred"
+    TOO_BRIEF = "too little seen: a grant takes three different frames that span 100 ms"
+
+    NOT_RECOGNISED = "face not recognised"
+    WRONG_FACE = "the face does not match the card or PIN"
+    NOT_LIVE = "the face does not look live: a print or a screen is suspected"
+    UNSTEADY = "too few frames both matched and looked live"
+    NOT_ENROLLED = "this person has no face enrolled for this camera"
+    NO_EXPERT = "the bundle cannot describe a face in this spectrum"
+
+    NEEDS_CREDENTIAL = "this person must also give a card or PIN"
+    NO_LIVENESS = "nothing here can judge liveness, so a card or PIN is needed too"
+    WEAK_BUNDLE = "this bundle is too weak for face alone, so a card or PIN is needed too"
+    BEYOND_CALIBRATION = "the bundle's calibration does not reach the risk set for this many people"
+    SLOWED = "too many failed tries: wait a while"
+
+    UNKNOWN_CARD = "card not known"
+    WRONG_PIN = "wrong user number or PIN"
+    PIN_BLOCKED = "the PIN is blocked after too many wrong guesses: an administrator must set a new one"
+    REMOVED = "this person has been removed"
+    LOG_FAILED = "the log cannot be written, so nobody is let in"
+
+
+# What to tell the person at the camera.
+HINTS = {
+    Reason.NO_FACE: "step in front of the camera",
+    Reason.SEVERAL_FACES: "one person at a time",
+    Reason.TOO_FAR: "come closer",
+    Reason.TURNED: "look at the camera",
+    Reason.TOO_DARK: "more light on the face",
+    Reason.TOO_BRIGHT: "less light on the face",
+    Reason.BLURRED: "hold still",
+}

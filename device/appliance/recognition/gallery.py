@@ -1,0 +1,133 @@
+"""Everyone's templates, and the best match for a face."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from appliance.arrays import Floats, Vectors
+from appliance.reasons import Reason
+from appliance.recognition.manifest import Design, Matcher
+from appliance.recognition.scoring import claim_threshold, face_alone_threshold, fuse, likeness, score_at
+
+# Two frames of one track that are less alike than one pair of strangers in this many show two people.
+DIFFERENT_RATE = 1e-2
+
+
+@dataclass(frozen=True)
+class Match:
+    person: int
+    score: float
+    threshold: float | None  # None where no score would be enough.
+    scores: dict[str, float]
+    matcher: Matcher
+
+    @property
+    def accepted(self) -> bool:
+        return self.threshold is not None and self.score >= self.threshold
+
+
+class Gallery:
+    """A matrix for each expert, with a row for each person."""
+
+    def __init__(self, design: Design, risk: float, claim_risk: float | None = None) -> None:
+        self.design = design
+        self.risk, self.claim_risk = risk, claim_risk
+        self._people: list[int] = []
+        self._rows: dict[int, int] = {}
+        self._templates: dict[str, Floats] = {}
+        self._present: dict[str, NDArray[np.bool_]] = {}
+
+    def __len__(self) -> int:
+        return len(self._people)
+
+    def put(self, person: int, template: Vectors) -> None:
+        self.remove(person)
+        row = self._rows[person] = len(self._people)
+        self._people.append(person)
+        for expert in self.design.experts:
+            vector = template.get(expert.name, template.get(expert.stand_in or ""))
+            if vector is not None or expert.name in self._templates:
+                self._store(expert.name, row, vector)
+
+    def remove(self, person: int) -> None:
+        row = self._rows.pop(person, None)
+        if row is None:
+            return
+        moved, last = self._people.pop(), len(self._people)
+        if moved != person:
+            self._people[row], self._rows[moved] = moved, row
+        for array in (*self._templates.values(), *self._present.values()):
+            array[row] = array[last]
+            array[last] = 0
+
+    def best(self, vectors: Vectors, claimed: int | None = None, apart_from: int | None = None) -> Match | None:
+        """The closest of everyone, or the claimed person alone. Each is judged by the first matcher that can."""
+        if claimed is not None and claimed not in self._rows:
+            return None
+        first = 0 if claimed is None else self._rows[claimed]
+        rows = slice(first, len(self) if claimed is None else first + 1)
+        matchers = self.design.matchers_of(vectors.keys() & self._templates.keys())
+        thresholds = [self._threshold(matcher, claimed) for matcher in matchers]
+        cosines: dict[str, Floats] = {}
+        unjudged = np.ones(rows.stop - first, bool)
+        if apart_from in self._rows:
+            unjudged[self._rows[apart_from]] = False
+        candidates = []
+        for matcher, threshold in sorted(zip(matchers, thresholds, strict=True), key=lambda pair: pair[1] is None):
+            judged = np.logical_and.reduce([unjudged, *(self._present[name][rows] for name in matcher.experts)])
+            if not judged.any():
+                continue
+            unjudged &= ~judged
+            for name in set(matcher.experts) - cosines.keys():
+                cosines[name] = self._templates[name][rows] @ vectors[name].astype(np.float32)
+            scores = fuse([cosines[name] for name in matcher.experts], matcher.rule, matcher.weights, matcher.bias)
+            index = int(np.where(judged, scores, -np.inf).argmax())
+            row = first + index
+            each = self._cosines(row, vectors)
+            candidates.append(Match(self._people[row], float(scores[index]), threshold, each, matcher))
+        return max(candidates, key=_margin, default=None)
+
+    def bar(self, vectors: Vectors, claimed: int | None) -> Reason | None:
+        """Why nobody can be accepted on these experts, whatever the scores."""
+        matchers = self.design.matchers_of(vectors)
+        if not matchers:
+            return Reason.NO_EXPERT
+        if claimed is not None and self.best(vectors, claimed) is None:
+            return Reason.NOT_ENROLLED
+        if claimed is None and not any(matcher.face_alone for matcher in matchers):
+            return Reason.WEAK_BUNDLE
+        unreachable = all(self._threshold(matcher, claimed) is None for matcher in matchers)
+        return Reason.BEYOND_CALIBRATION if unreachable else None
+
+    def differ(self, first: Vectors, second: Vectors) -> bool:
+        """Whether two frames surely show two people. A weak matcher is never sure."""
+        for matcher in self.design.matchers_of(first.keys() & second.keys()):
+            if matcher.face_alone and (bound := score_at(matcher.calibration, DIFFERENT_RATE)) is not None:
+                return likeness(matcher, first, second) < bound
+        return False
+
+    def _threshold(self, matcher: Matcher, claimed: int | None) -> float | None:
+        if claimed is None:
+            return face_alone_threshold(matcher, self.risk, len(self))
+        return claim_threshold(matcher, self.claim_risk)
+
+    def _cosines(self, row: int, vectors: Vectors) -> dict[str, float]:
+        known = [name for name in vectors if name in self._present and self._present[name][row]]
+        return {name: float(self._templates[name][row] @ vectors[name]) for name in known}
+
+    def _store(self, expert: str, row: int, vector: Floats | None) -> None:
+        if expert not in self._templates and vector is not None:
+            self._templates[expert] = np.zeros((0, len(vector)), np.float32)
+            self._present[expert] = np.zeros(0, bool)
+        if row >= len(self._present[expert]):
+            more = row + max(row // 4, 64) - len(self._present[expert])
+            self._templates[expert] = np.pad(self._templates[expert], ((0, more), (0, 0)))
+            self._present[expert] = np.pad(self._present[expert], (0, more))
+        if vector is not None:
+            self._templates[expert][row] = vector / np.sqrt(vector @ vector)
+            self._present[expert][row] = True
+
+
+def _margin(match: Match) -> float:
+    return -np.inf if match.threshold is None else match.score - match.threshold

@@ -1,0 +1,60 @@
+"""What the door would decide about a recording, with no lock, log or lockout."""
+
+import time
+from contextlib import closing
+from dataclasses import replace
+
+from appliance.access.attempt import LEAST_FRAMES
+from appliance.access.decision import Decision
+from appliance.access.doorkeeper import Doorkeeper
+from appliance.access.people import Person
+from appliance.capture.frame import Frame, Source
+from appliance.reasons import Reason
+from appliance.recognition.evidence import Sighting
+from appliance.recognition.networks import Networks
+from appliance.recognition.watcher import Watcher
+from appliance.service.registry import Registry
+from appliance.vision.finder import Found
+
+
+class DryRun:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._networks = Networks.load(registry.bundle)
+        self._gallery = registry.gallery
+
+    def verify(self, source: Source, claimed: Person | None = None) -> Decision:
+        """The first grant, or else the last refusal. `ms` is the time that this took."""
+        started = time.perf_counter()
+        decision = self._decide(source, claimed)
+        return replace(decision, ms=1000 * (time.perf_counter() - started))
+
+    def _decide(self, source: Source, claimed: Person | None) -> Decision:
+        watcher = Watcher(self._networks, self._registry.config.recognition.min_face_width)
+        keeper = Doorkeeper(self._gallery, self._registry.store.people.by_number, braking=False)
+        decisions: list[Decision] = []
+        unusable: tuple[Frame, Found, Sighting] | None = None
+        flaw, now = Reason.NO_FACE, 0.0
+        with closing(source.frames()) as frames:
+            for frame in frames:
+                now = frame.time
+                if claimed and not keeper.waiting_for_face:
+                    decisions += keeper.claim(claimed, now)
+                if sighting := watcher.look(frame, keeper.focus):
+                    decisions += keeper.see(sighting)
+                    found = watcher.found
+                    if found and sighting.flaw and not found.dominant:
+                        flaw = sighting.flaw
+                    elif found and sighting.flaw and not (unusable and unusable[1].face.size > found.face.size):
+                        unusable = frame, found, sighting
+                if grant := next((decision for decision in decisions if decision.granted), None):
+                    return grant
+        attempts = [decision for decision in decisions + keeper.finish(now) if decision.frames]
+        if attempts:
+            # The last frames of a recording may begin an attempt that says less than the one before it.
+            return next((each for each in reversed(attempts) if each.frames >= LEAST_FRAMES), attempts[-1])
+        if unusable is None:
+            return Decision(flaw, claimed=claimed)
+        if claimed:
+            keeper.claim(claimed, now)
+        return keeper.identify(replace(unusable[2], evidence=watcher.measure(*unusable[:2])))

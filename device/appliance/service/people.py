@@ -1,0 +1,142 @@
+"""Changes to who may enter."""
+
+import time
+
+from appliance.access.people import Consent, Person, clean_card, clean_consent, clean_name
+from appliance.arrays import Vectors
+from appliance.checked import Checked
+from appliance.errors import ApplianceError
+from appliance.kinds import Factors, Spectrum
+from appliance.recognition.scoring import summed, template
+from appliance.recognition.shots import is_duplicate, same_person
+from appliance.service.control import Change
+from appliance.service.registry import Registry, pack, unpack
+from appliance.store.biometrics import Crop
+
+MOST_CROPS = 60
+
+
+class Credentials(Checked):
+    """None leaves a value as it is, and an empty one takes it away."""
+
+    factors: Factors | None = None
+    card: str | None = None
+    pin_hash: str | None = None
+
+    def applied_to(self, person: Person) -> Person:
+        changes: dict[str, object] = {"factors": self.factors or person.factors}
+        if self.card is not None:
+            changes["card"] = clean_card(self.card) if self.card else None
+        if self.pin_hash is not None:
+            changes |= {"pin_hash": self.pin_hash or None, "wrong_pins": 0}
+        if changes["factors"] == "credential":
+            changes["spectra"] = ()
+        person = person.model_copy(update=changes)
+        if person.factors != "face" and not (person.card or person.pin_hash):
+            raise ApplianceError(f"{person.name!r} would have no way in: give --card or --pin")
+        if person.factors != "credential" and not person.spectra:
+            raise ApplianceError(f"{person.name!r} has no face enrolled: use `appliance enroll`")
+        return person
+
+
+class Biometric(Checked):
+    bundle: str
+    spectra: tuple[Spectrum, ...]
+    template: dict[str, bytes]
+    crops: tuple[Crop, ...]
+
+
+class Enrol(Change):
+    """Add a person, or more shots of one who is known."""
+
+    name: str
+    consent: str
+    credentials: Credentials = Credentials()
+    face: Biometric | None = None
+    replace: bool = False
+
+    def run(self, registry: Registry) -> Person:
+        store = registry.store
+        consent = Consent(text=clean_consent(self.consent), time=time.time())
+        with store.database.transaction():
+            person = store.people.by_name(self.name)
+            if person is None:
+                identity, number = store.people.reserve()
+                person = Person(id=identity, number=number, name=clean_name(self.name), factors="face", consents=())
+            person = person.model_copy(update={"consents": (*person.consents, consent)})
+            if self.face:
+                person = self._with_face(registry, person, self.face)
+            person = _save(registry, person, self.credentials, "enrolled")
+        _settle(registry, person, erased=self.replace or not person.spectra)
+        return person
+
+    def _with_face(self, registry: Registry, person: Person, face: Biometric) -> Person:
+        store, design = registry.store, registry.bundle.design
+        if face.bundle != store.bundle:
+            raise ApplianceError("the bundle was changed during this enrolment; enrol again")
+        new = unpack(face.template)
+        old: Vectors = {} if self.replace else registry.template(person.number)
+        if not same_person(design, template([old]), template([new])):
+            raise ApplianceError(f"{person.name!r} is enrolled with another face; --replace starts afresh")
+        nearest = registry.gallery.best(template([new]), apart_from=person.number)
+        twin = store.people.by_number(nearest.person) if nearest and is_duplicate(nearest) else None
+        if twin:
+            raise ApplianceError(f"this face is already enrolled as {twin.name!r}")
+        if self.replace:
+            store.biometrics.drop_crops(person.number)
+        if registry.config.privacy.keep_crops:
+            if len(store.biometrics.crops(person.number)) + len(face.crops) > MOST_CROPS:
+                raise ApplianceError(f"{person.name!r} would have over {MOST_CROPS} shots; --replace starts afresh")
+            for crop in face.crops:
+                store.biometrics.add_crop(person.number, crop)
+        store.biometrics.drop_templates(person.number)
+        store.biometrics.save_template(person.number, face.bundle, pack(summed([old, new])))
+        spectra = tuple(dict.fromkeys(face.spectra if self.replace else person.spectra + face.spectra))
+        # Someone who entered by card alone gains a check, and not a way in without the card.
+        factors = "credential+face" if person.factors == "credential" else person.factors
+        return person.model_copy(update={"spectra": spectra, "factors": factors})
+
+
+class Amend(Change):
+    name: str
+    credentials: Credentials
+
+    def run(self, registry: Registry) -> Person:
+        with registry.store.database.transaction():
+            person = _save(registry, registry.store.people.named(self.name), self.credentials, "changed")
+        _settle(registry, person, erased=True)
+        return person
+
+
+class Remove(Change):
+    name: str
+
+    def run(self, registry: Registry) -> Person:
+        store = registry.store
+        with store.database.transaction():
+            person = store.people.named(self.name)
+            store.people.remove(person.number)
+            store.log.add("removed", {}, person.number)
+        _settle(registry, person, erased=True)
+        return person
+
+
+def _save(registry: Registry, person: Person, credentials: Credentials, event: str) -> Person:
+    store = registry.store
+    person = credentials.applied_to(person)
+    if not person.spectra:
+        store.biometrics.drop_templates(person.number)
+        store.biometrics.drop_crops(person.number)
+    store.people.save(person)
+    details = {"factors": person.factors, "card": bool(person.card), "pin": bool(person.pin_hash)}
+    store.log.add(event, details, person.number)
+    return person
+
+
+def _settle(registry: Registry, person: Person, erased: bool) -> None:
+    registry.refresh(person.number)
+    if erased and not registry.store.database.scrub():
+        raise ApplianceError(
+            f"the change to {person.name!r} is in force, but another program is reading the database, "
+            "so its old pages stay until that program and the daemon have stopped"
+        )

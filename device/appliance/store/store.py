@@ -1,0 +1,30 @@
+"""The parts of one open database."""
+
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from appliance.store.audit import AuditLog
+from appliance.store.biometrics import Biometrics
+from appliance.store.database import Database
+from appliance.store.directory import Directory
+from appliance.store.vault import Vault
+
+
+class Store:
+    def __init__(self, path: Path, vault: Vault) -> None:
+        self.database = Database(path, vault)
+        self.people = Directory(self.database)
+        self.biometrics = Biometrics(self.database)
+        self.log = AuditLog(self.database)
+
+    @property
+    def bundle(self) -> str:
+        """The id of the bundle in use. It is kept here so that it changes together with the templates."""
+        return self.database.setting("bundle") or ""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.database.close()

@@ -1,0 +1,71 @@
+"""Following one face from frame to frame, with as little detection as that takes."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from appliance.arrays import Pixels
+from appliance.capture.frame import Frame
+from appliance.vision.face import Face
+from appliance.vision.finder import FaceFinder, Found
+
+LOST_SECONDS = 0.8
+RESCAN_SECONDS = 0.25  # While a face is followed, the whole frame is searched for rivals this often.
+STILL_RESCAN_SECONDS = 2.0
+MOTION_LEVELS = 6  # Of 255, in any cell of the thumbnail.
+CUT_LEVELS = 8  # On average over the thumbnail.
+
+
+@dataclass(frozen=True)
+class Tracked:
+    found: Found
+    track: int
+    interrupted: bool  # Since the last look, someone else could have taken this face's place.
+
+
+class Tracker:
+    def __init__(self, finder: FaceFinder, smallest: float) -> None:
+        self._finder = finder
+        self._smallest = smallest
+        self._track = 0
+        self._face: Face | None = None
+        self._in_view = False
+        self._seen_at = self._scanned_at = -np.inf
+        self._thumbnail: Pixels | None = None
+
+    def follow(self, frame: Frame) -> Tracked | None:
+        thumbnail = _thumbnail(frame.image)
+        change = cv2.absdiff(thumbnail, thumbnail if self._thumbnail is None else self._thumbnail)
+        if frame.time - self._seen_at > LOST_SECONDS:
+            self._face = None
+        since_scan = frame.time - self._scanned_at
+        if self._face is None and change.max() < MOTION_LEVELS and since_scan < STILL_RESCAN_SECONDS:
+            return None
+        self._thumbnail = thumbnail
+        cut = bool(change.mean() > CUT_LEVELS)
+        found = self._look_again(frame) if since_scan < RESCAN_SECONDS and not cut else None
+        found = found or self._scan(frame)
+        interrupted, self._in_view = cut or not self._in_view, bool(found and found.dominant)
+        if found is None:
+            return None
+        if self._face is None or np.linalg.norm(found.face.centre - self._face.centre) > found.face.size:
+            self._track += 1
+        self._face, self._seen_at = found.face, frame.time
+        return Tracked(found, self._track, interrupted)
+
+    def _look_again(self, frame: Frame) -> Found | None:
+        face = self._finder.detector.refine(frame.image, self._face) if self._face and self._in_view else None
+        return Found(frame.image, face, dominant=True) if face else None
+
+    def _scan(self, frame: Frame) -> Found | None:
+        self._scanned_at = frame.time
+        if frame.still:
+            return self._finder.in_photo(frame.image)
+        return self._finder.in_frame(frame.image, self._smallest)
+
+
+def _thumbnail(image: Pixels) -> Pixels:
+    # Each cell averages sixteen samples, which quietens sensor noise without reading the whole frame.
+    sampled = cv2.resize(image, (128, 96), interpolation=cv2.INTER_NEAREST)
+    return cv2.resize(cv2.cvtColor(sampled, cv2.COLOR_BGR2GRAY), (32, 24), interpolation=cv2.INTER_AREA)

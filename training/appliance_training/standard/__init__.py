@@ -1,0 +1,1 @@
+"""What the `standard` bundle adds to its published networks."""

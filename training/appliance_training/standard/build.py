@@ -1,0 +1,96 @@
+"""Rebuilds exports/standard.json."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from appliance.arrays import Floats
+from appliance.capture.photos import entries_in, photos_in, read_photo
+from appliance.demo.samples import HELD_OUT
+from appliance.errors import ApplianceError
+from appliance.files import write_whole
+from appliance.preparation.chain import write_floats
+from appliance.preparation.standard import Sources, Tuning, face_chain, face_forms, prepare_detector
+from appliance.recognition.manifest import Calibration, Matcher
+from appliance.recognition.scoring import template
+from appliance.runtime import Network
+from appliance.vision.finder import FaceFinder, Found
+from appliance.vision.normalise import ARCFACE_POINTS, arcface_crop, normalise
+from appliance.vision.yunet import YuNet
+from appliance_training.calibrate import calibrate, strong_enough
+from appliance_training.standard.ranges import measure_reaches, roughened
+
+# Taking the whole mean helps the kinds of face that the sets hold, at the cost of the others.
+CENTRING = 0.5
+CLAIM_RATE = 1e-4
+TEMPLATE_PHOTOS = 3
+
+
+def build_tuning(london: Path, orl: Path, lfw: Path, models: Path | None, out: Path) -> Tuning:
+    sources = Sources.obtain(models)
+    finder = FaceFinder(YuNet(Network(prepare_detector(sources.yunet))))
+    shipped = [found for _, found in (*_faces(finder, london, 2), *_faces(finder, orl, 3, HELD_OUT))]
+    crops = [arcface_crop(found.image, found.face.landmarks) for found in shipped]
+    random = np.random.default_rng(0)
+    rough = [roughened(crop, random) for crop in crops * 2]
+    inputs = [normalise("arcface", crop, ARCFACE_POINTS) for crop in crops + rough]
+
+    graph, layers = face_chain(sources.sface)
+    write_floats(graph, layers)
+    plain = Network(graph.serialise())
+    centre = _rounded(CENTRING * np.mean([plain(each)[0] for each in inputs[: len(crops)]], axis=0))
+    reaches = [_rounded(reach) for reach in measure_reaches(graph, layers, inputs)]
+
+    network = Network(face_forms(sources.sface, centre, reaches)["float"])
+    names, vectors = zip(
+        *(
+            (name, network(normalise("arcface", found.image, found.face.landmarks))[0])
+            for name, found in _faces(finder, lfw)
+        ),
+        strict=True,
+    )
+    genuine, calibration = _calibrate(names, np.array(vectors))
+    matcher = Matcher(
+        experts=("sface",),
+        calibration=calibration,
+        claim_rate=CLAIM_RATE,
+        face_alone=strong_enough(genuine, calibration),
+    )
+    tuning = Tuning(centre=tuple(centre), reaches=tuple(map(tuple, reaches)), matchers=(matcher,))
+    write_whole(out, tuning.model_dump_json().encode(), 0o644)
+    return tuning
+
+
+def _faces(
+    finder: FaceFinder, root: Path, most: int | None = None, left_out: Sequence[str] = ()
+) -> Iterator[tuple[str, Found]]:
+    people = [folder for folder in entries_in(root) if folder.is_dir() and folder.name not in left_out]
+    if not people:
+        raise ApplianceError(f"{root}: expected a folder of photos for each person")
+    for folder in track(people, root.name, console=Console(stderr=True)):
+        for path in photos_in(folder)[:most]:
+            if (found := finder.in_photo(read_photo(path))) and found.dominant:
+                yield folder.name, found
+
+
+def _calibrate(names: Sequence[str], vectors: Floats) -> tuple[Floats, Calibration]:
+    """Each photo against every other person, enrolled from up to three photos."""
+    vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    people, person_of = np.unique(names, return_inverse=True)
+    photos = [np.flatnonzero(person_of == person) for person in range(len(people))]
+    templates = [template([{"": each} for each in vectors[own[:TEMPLATE_PHOTOS]]])[""] for own in photos]
+    scores = vectors @ np.array(templates).T
+    # LFW lists some people under two names, so names that share a word are not compared, whatever they score.
+    words = [set(re.split(r"[_-]", name.casefold())) for name in people]
+    strangers = np.array([[first.isdisjoint(second) for second in words] for first in words])[person_of]
+    genuine = np.concatenate([scores[own[TEMPLATE_PHOTOS:], person] for person, own in enumerate(photos)])
+    source = f"{strangers.sum():,} comparisons among {len(people):,} people of Labeled Faces in the Wild"
+    return genuine, calibrate(scores[strangers], source)
+
+
+def _rounded(values: Floats) -> Floats:
+    return np.array([float(f"{value:.3g}") for value in values])
