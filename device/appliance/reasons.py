@@ -20,6 +20,8 @@ class Reason(StrEnum):
     NOT_RECOGNISED = "face not recognised"
     WRONG_FACE = "the face does not match the card or PIN"
     NOT_LIVE = "the face does not look live: a print or a screen is suspected"
+    NOT_WARM = "the thermal camera sees no warm face where the face is"
+    NOT_IN_NIR = "the infrared camera sees no face where the face is: a screen is suspected"
     UNSTEADY = "too few frames both matched and looked live"
     NOT_ENROLLED = "this person has no face enrolled for this camera"
     NO_EXPERT = "the bundle cannot describe a face in this spectrum"

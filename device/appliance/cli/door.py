@@ -1,51 +1,18 @@
-"""`verify`, `run` and `present`."""
+"""`run` and `present`."""
 
 import signal
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from appliance.cli.options import SpectrumName, SpectrumOption, read_pin, the_site
-from appliance.cli.output import JsonOption, describe, say, say_json, warn
+from appliance.cli.options import read_pin, the_site
+from appliance.cli.output import JsonOption, describe, say, say_json
 from appliance.errors import ApplianceError
 
 if TYPE_CHECKING:
     from appliance.service.events import Event
-
-
-def verify(
-    paths: Annotated[list[Path], typer.Argument(help="Photos, videos or folders of frames: one attempt each.")],
-    claim: Annotated[str | None, typer.Option(metavar="NAME", help="As if this person's card were given.")] = None,
-    spectrum: SpectrumOption = SpectrumName.visible,
-    as_json: JsonOption = False,
-) -> None:
-    """Say what the door would decide. Nothing is unlocked, logged or counted.
-
-    Example: appliance verify visitor.mp4 --claim Ada
-    """
-    from appliance.capture.recording import Recording
-    from appliance.service.dry_run import DryRun
-    from appliance.service.events import decision_event
-    from appliance.service.registry import Registry
-
-    status = 0
-    with closing(Registry(the_site())) as registry:
-        claimed = None if claim is None else registry.store.people.named(claim)
-        dry_run = DryRun(registry)
-        for path in paths:
-            try:
-                decision = dry_run.verify(Recording(path, spectrum.value), claimed)
-            except ApplianceError as error:
-                warn(f"error: {error}")
-                status = 2
-                continue
-            status = max(status, not decision.granted)
-            fields = decision_event(decision, str(path)).as_json()
-            say_json(fields) if as_json else say(f"{path}: {describe(fields)}")
-    raise typer.Exit(int(status))
 
 
 def run(
@@ -93,3 +60,6 @@ def present(
         else:
             raise ApplianceError("give either --card or --user")
     say("Given to the reader. The daemon's output and `appliance log` show the decision.")
+
+
+COMMANDS = (run, present)

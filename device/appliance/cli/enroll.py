@@ -151,3 +151,6 @@ def _skipped(source: str, reason: str, as_json: bool) -> None:
         say_json({"event": "skipped", "source": source, "reason": reason})
     else:
         warn(f"Skipped {source}: {reason}")
+
+
+COMMANDS = (enroll,)

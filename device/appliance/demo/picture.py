@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from appliance.demo.script import Scene
 
-PANEL = (330, 400)
+PANEL = (330, 380)
 PHOTO = 240
 MARGIN = 20
 GREEN, RED = "#18794e", "#c62a2f"
@@ -20,7 +20,7 @@ def save_picture(scenes: Sequence[Scene], path: Path) -> None:
     for index, scene in enumerate(scenes):
         middle = PANEL[0] * index + PANEL[0] // 2
         colour = GREEN if scene.released else RED
-        photo = ImageOps.fit(Image.fromarray(scene.image[..., ::-1]), (PHOTO, PHOTO))
+        photo = ImageOps.pad(Image.fromarray(scene.image[..., ::-1]), (PHOTO, PHOTO), color="#222")
         sheet.paste(ImageOps.expand(photo, 5, colour), (middle - PHOTO // 2 - 5, MARGIN))
         top = PHOTO + 2 * MARGIN + 5
         draw.text((middle, top), scene.headline, colour, ImageFont.load_default(18), anchor="ma")

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import cv2
 
 from appliance.arrays import Pixels
-from appliance.capture.photos import decode, read_photo
+from appliance.capture.photos import read_photo
 from appliance.hardware.simulated import SimulatedLock
 from appliance.recognition.networks import Networks
 from appliance.service.camera import door_frames
@@ -22,7 +22,7 @@ from appliance.service.people import Credentials, Enrol, Remove
 from appliance.service.setup import create_site
 from appliance.service.site import Site
 
-OWNER, STRANGER = "s5", "s22"
+OWNER, STRANGER = "s5", "s6"
 CARD = "1001"
 ENROLLED_PHOTOS = 5
 
@@ -65,16 +65,16 @@ def perform(
         sitting = Sitting(networks)
         if camera:
             with closing(door_frames(site, camera)) as frames:
+                portrait = next(frames).image
                 sitting.add_camera(frames, guide)
         else:
             tell("The sample faces are grey photos, whose liveness cannot be judged, so each attempt uses a card too.")
             for photo in samples[OWNER][:ENROLLED_PHOTOS]:
                 sitting.add_path(photo)
-            camera, _ = _stage(samples[OWNER][ENROLLED_PHOTOS:], Path(scratch) / "owner")
+            camera, portrait = _stage(samples[OWNER][ENROLLED_PHOTOS:], Path(scratch) / "owner")
         with site.store() as store, writer_of(site) as writer:
             face = sitting.finish(store.bundle)
             writer.perform(Enrol(name="owner", consent="demo", credentials=Credentials(card=CARD), face=face))
-        portrait = decode(face.crops[0].pictures["visible"])
         tell(f"Enrolled the owner from {len(face.crops)} shots, with card {CARD}.")
 
         def play(who: str, source: str, image: Pixels, should_open: bool = False) -> Scene:

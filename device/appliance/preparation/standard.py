@@ -32,7 +32,10 @@ Precision: TypeAlias = Literal["float", "int8"]
 EXACT = 1e-3
 LEAST_INT8_COSINE = 0.9  # On test patterns, which stray further than faces do.
 LIVENESS = ((hub.MINIFASNET_V2, 2.7), (hub.MINIFASNET_V1SE, 4.0))
-EXPERTS = (ExpertEntry(name="sface", graph="sface.onnx", inputs=(CropEntry(spectrum="visible", kind="arcface"),)),)
+EXPERTS = (
+    ExpertEntry(name="sface", graph="sface.onnx", inputs=(CropEntry(spectrum="visible", kind="arcface"),)),
+    ExpertEntry(name="sface_nir", graph="sface.onnx", inputs=(CropEntry(spectrum="nir", kind="arcface"),)),
+)
 
 
 class Tuning(Checked):

@@ -13,6 +13,7 @@ class Evidence:
     vectors: Vectors
     live: float | None  # From 0 to 1, or None when nothing can judge.
     fingerprint: int  # Of the picture, to notice a repeated frame.
+    objection: Reason = Reason.NOT_LIVE  # Of the sensor that is least convinced, should `live` be low.
 
 
 @dataclass(frozen=True)

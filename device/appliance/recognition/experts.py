@@ -36,15 +36,18 @@ class Experts:
 
     def describe(self, views: Views) -> Vectors:
         """A unit vector from each expert whose spectra are all present. Zero and NaN vectors are left out."""
-        able = [entry for entry in self._entries if entry.spectra <= views.keys()]
-        crops = {
-            crop: normalise(crop.kind, views[crop.spectrum].image, views[crop.spectrum].landmarks)
-            for crop in {crop for entry in able for crop in entry.inputs}
-        }
+        outputs: dict[tuple[object, ...], Floats] = {}
         vectors = {}
-        for entry in able:
-            vector = self._networks[entry.graph](*(crops[crop] for crop in entry.inputs)).ravel()
-            length = np.linalg.norm(vector)
+        for entry in self._entries:
+            if not entry.spectra <= views.keys():
+                continue
+            crops = [(crop.kind, views[crop.spectrum]) for crop in entry.inputs]
+            # One view may stand for two spectra, as a monochrome frame does, and is then described once.
+            work = (entry.graph, *(id(view) for _, view in crops))
+            if work not in outputs:
+                inputs = (normalise(kind, view.image, view.landmarks) for kind, view in crops)
+                outputs[work] = self._networks[entry.graph](*inputs).ravel()
+            length = np.linalg.norm(outputs[work])
             if np.isfinite(length) and length > 1e-6:
-                vectors[entry.name] = vector / length
+                vectors[entry.name] = outputs[work] / length
         return vectors

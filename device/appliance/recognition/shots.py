@@ -11,6 +11,7 @@ from appliance.recognition.manifest import Design, Matcher
 from appliance.recognition.scoring import likeness, score_at, template
 
 MOST_SHOTS = 6
+ODD_SHARE = 0.4
 SAME_RATE = 1e-4  # Shots belong together when they are more alike than this share of strangers.
 WEAK_SAME_RATE = 0.2  # A weak matcher can only tell a shot that is nothing like the others.
 DUPLICATE_RATE = 3e-7
@@ -41,9 +42,12 @@ def group(design: Design, shots: Sequence[Vectors]) -> Grouping:
 def best_varied(design: Design, shots: Sequence[Vectors], merits: Sequence[float]) -> list[int]:
     """The best shot, then each time the one that is good and least like those already chosen."""
     scores = _likenesses(design.matchers_of(shots[0])[0], shots)
-    chosen = [int(np.argmax(merits))]
+    # The least typical shots are mostly those with a hand, a blink or a smear in them.
+    typical = np.median(scores, axis=1)
+    worthy = np.multiply(merits, np.where(typical >= np.quantile(typical, ODD_SHARE), 1, 0.01))
+    chosen = [int(worthy.argmax())]
     while len(chosen) < min(MOST_SHOTS, len(shots)):
-        worth = np.multiply(merits, np.sqrt(np.maximum(scores.max() - scores[:, chosen].max(axis=1), 0)))
+        worth = worthy * np.sqrt(np.maximum(scores.max() - scores[:, chosen].max(axis=1), 0))
         worth[chosen] = -1
         chosen.append(int(worth.argmax()))
     return chosen

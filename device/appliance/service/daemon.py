@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 from appliance.access.door import Door
 from appliance.errors import ApplianceError
 from appliance.hardware.lock import Lock
 from appliance.hardware.simulated import SimulatedLock, SimulatedReader
 from appliance.service import bundles, orders, people  # noqa: F401  The server offers the requests that are defined.
+from appliance.service.camera_choice import CameraChoice
 from appliance.service.control import Order, Reply, Request, turn
 from appliance.service.door_loop import DoorLoop
 from appliance.service.events import Event, Listener, Outbox
@@ -25,7 +25,7 @@ class Daemon:
 
     def __init__(self, site: Site, camera: str | None, listeners: Sequence[Listener], lock: Lock | None = None) -> None:
         config = site.config()
-        self.camera = camera or str(config.camera.source)
+        self.camera = CameraChoice.of(config, camera)
         self._failure: Exception | None = None
         with ExitStack() as parts:
             if parts.enter_context(turn(site)):
@@ -35,12 +35,9 @@ class Daemon:
             # The door's events are logged from another thread, so that a slow disk cannot delay a relock.
             journal = parts.enter_context(closing(Outbox(lambda event: self.gate.record(event.kind, event.fields))))
             self.loop = DoorLoop(Door(config.door.release_seconds), lock or SimulatedLock(), journal.post)
-            self.gate = Gate(self.registry, self.camera, self.loop.decide, self.publish)
+            self.gate = Gate(self.registry, self.camera.label, self.loop.decide, self.publish)
             self.reader = SimulatedReader(self.gate.present)
-            live = self.camera.isdecimal() or self.camera.startswith("/dev/")
-            if not live and not Path(self.camera).exists():
-                raise ApplianceError(f"{self.camera}: no such file, folder or camera")
-            self.vision = Supervisor(self.gate, self._vision_setup, live, self._finish)
+            self.vision = Supervisor(self.gate, self._vision_setup, self.camera.live, self._finish)
             self._parts = parts.pop_all()
 
     def __enter__(self) -> "Daemon":

@@ -43,7 +43,7 @@ class DryRun:
                 if sighting := watcher.look(frame, keeper.focus):
                     decisions += keeper.see(sighting)
                     found = watcher.found
-                    if found and sighting.flaw and not found.dominant:
+                    if found and sighting.flaw and not (found.dominant or found.central):
                         flaw = sighting.flaw
                     elif found and sighting.flaw and not (unusable and unusable[1].face.size > found.face.size):
                         unusable = frame, found, sighting

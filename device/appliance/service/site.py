@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from appliance.config import STARTER, Config, load_config
+from appliance.config.file import STARTER, Config, load_config
 from appliance.errors import ApplianceError
 from appliance.files import write_whole
 from appliance.store.database import Database

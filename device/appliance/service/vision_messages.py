@@ -4,15 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from appliance.checked import Checked
-from appliance.config import Config
+from appliance.config.file import Config
 from appliance.kinds import Spectrum
 from appliance.recognition.evidence import Focus, Sighting
+from appliance.service.camera_choice import CameraChoice
 
 
 @dataclass(frozen=True)
 class Setup:
     bundle: Path
-    camera: str
+    camera: CameraChoice
     config: Config
 
 

@@ -23,7 +23,7 @@ def serve(parent: Connection) -> None:
     setup: Setup = parent.recv()
     try:
         watcher = Watcher(Networks.load(Bundle.open(setup.bundle)), setup.config.recognition.min_face_width)
-        frames = Feed(open_source(setup.camera)).frames()
+        frames = Feed(open_source(setup.camera.source)).frames()
         while report := _report(parent.recv(), watcher, frames):
             parent.send(report)
         parent.send(Ended())

@@ -8,6 +8,7 @@ from appliance.arrays import Pixels
 from appliance.vision.face import Detector, Face
 
 DOMINANCE = 1.25  # How much more prominent than any other a face must be.
+EDGE = (-0.25, 0.1)  # A face is at the edge when its box passes it by this share: sideways, and up or down.
 MOST_CANDIDATES = 4
 REFERENCE_SIDE = 640  # Face widths are stated for a frame whose longer side is this.
 PHOTO_SCANS = (48, 16)  # The smallest face sought in a photo, at first and when that finds none.
@@ -19,6 +20,10 @@ class Found:
     image: Pixels
     face: Face
     dominant: bool  # False when another face is nearly as large and central.
+
+    @property
+    def central(self) -> bool:
+        return bool((np.abs(self.face.centre - np.array(self.image.shape[1::-1]) / 2) < self.face.size / 4).all())
 
 
 class FaceFinder:
@@ -32,16 +37,16 @@ class FaceFinder:
         candidates.sort(key=lambda face: _prominence(face, image), reverse=True)
         faces: list[Face] = []
         for candidate in candidates[:MOST_CANDIDATES]:
-            # Rough boxes err by less than this, so a lesser candidate cannot turn out to be a rival.
-            if faces and _prominence(candidate, image) * DOMINANCE * 1.2 < _prominence(faces[0], image):
-                break
+            # Rough boxes err by less than this, so such a candidate cannot turn out to be a rival.
+            if faces and _dominates(faces[0], candidate, image, DOMINANCE * 1.25):
+                continue
             face = self.detector.refine(image, candidate)
             if face and all(face.overlap(other) < 0.3 for other in faces):
                 faces.append(face)
         if not faces:
             return None
         best, *others = sorted(faces, key=lambda face: _prominence(face, image), reverse=True)
-        dominant = all(_prominence(best, image) >= DOMINANCE * _prominence(other, image) for other in others)
+        dominant = all(_dominates(best, other, image, DOMINANCE) for other in others)
         return Found(image, best, dominant)
 
     def in_photo(self, image: Pixels) -> Found | None:
@@ -62,6 +67,15 @@ class FaceFinder:
 
 def _upright(face: Face) -> bool:
     return abs(face.tilt) < 45
+
+
+def _dominates(face: Face, other: Face, image: Pixels, factor: float) -> bool:
+    """More prominent, and also larger unless the other is at the very edge of the picture."""
+    half = np.array(image.shape[1::-1]) / 2
+    beyond = (np.abs(other.centre - half) + other.box[2:] / 2 - half) / other.box[2:]
+    at_edge = bool((beyond > EDGE).any())
+    larger = face.size >= factor * other.size
+    return _prominence(face, image) >= factor * _prominence(other, image) and (larger or at_edge)
 
 
 def _prominence(face: Face, image: Pixels) -> float:

@@ -16,7 +16,7 @@ from appliance.files import write_whole
 from appliance.preparation.chain import write_floats
 from appliance.preparation.standard import Sources, Tuning, face_chain, face_forms, prepare_detector
 from appliance.recognition.manifest import Calibration, Matcher
-from appliance.recognition.scoring import template
+from appliance.recognition.scoring import score_at, template
 from appliance.runtime import Network
 from appliance.vision.finder import FaceFinder, Found
 from appliance.vision.normalise import ARCFACE_POINTS, arcface_crop, normalise
@@ -28,9 +28,10 @@ from appliance_training.standard.ranges import measure_reaches, roughened
 CENTRING = 0.5
 CLAIM_RATE = 1e-4
 TEMPLATE_PHOTOS = 3
+MARGIN_RATE = 1e-2  # The lowest that a few hundred NIR comparisons can show.
 
 
-def build_tuning(london: Path, orl: Path, lfw: Path, models: Path | None, out: Path) -> Tuning:
+def build_tuning(london: Path, orl: Path, lfw: Path, nir: Path, models: Path | None, out: Path) -> Tuning:
     sources = Sources.obtain(models)
     finder = FaceFinder(YuNet(Network(prepare_detector(sources.yunet))))
     shipped = [found for _, found in (*_faces(finder, london, 2), *_faces(finder, orl, 3, HELD_OUT))]
@@ -46,21 +47,14 @@ def build_tuning(london: Path, orl: Path, lfw: Path, models: Path | None, out: P
     reaches = [_rounded(reach) for reach in measure_reaches(graph, layers, inputs)]
 
     network = Network(face_forms(sources.sface, centre, reaches)["float"])
-    names, vectors = zip(
-        *(
-            (name, network(normalise("arcface", found.image, found.face.landmarks))[0])
-            for name, found in _faces(finder, lfw)
-        ),
-        strict=True,
+    genuine, strangers = _scores(finder, network, lfw)
+    visible = calibrate(strangers, f"{len(strangers):,} comparisons of strangers in Labeled Faces in the Wild")
+    infrared = _borrowed(visible, _scores(finder, network, nir)[1])
+    matchers = tuple(
+        Matcher(experts=(name,), calibration=table, claim_rate=CLAIM_RATE, face_alone=strong_enough(genuine, visible))
+        for name, table in (("sface_nir", infrared), ("sface", visible))
     )
-    genuine, calibration = _calibrate(names, np.array(vectors))
-    matcher = Matcher(
-        experts=("sface",),
-        calibration=calibration,
-        claim_rate=CLAIM_RATE,
-        face_alone=strong_enough(genuine, calibration),
-    )
-    tuning = Tuning(centre=tuple(centre), reaches=tuple(map(tuple, reaches)), matchers=(matcher,))
+    tuning = Tuning(centre=tuple(centre), reaches=tuple(map(tuple, reaches)), matchers=matchers)
     write_whole(out, tuning.model_dump_json().encode(), 0o644)
     return tuning
 
@@ -77,9 +71,24 @@ def _faces(
                 yield folder.name, found
 
 
-def _calibrate(names: Sequence[str], vectors: Floats) -> tuple[Floats, Calibration]:
-    """Each photo against every other person, enrolled from up to three photos."""
-    vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+def _borrowed(visible: Calibration, nir_strangers: Floats) -> Calibration:
+    """The visible tail, raised by as much as strangers score higher in NIR."""
+    margin = max(float(np.quantile(nir_strangers, 1 - MARGIN_RATE)) - (score_at(visible, MARGIN_RATE) or 0), 0)
+    return visible.model_copy(
+        update={
+            "scores": tuple(round(score + margin, 5) for score in visible.scores),
+            "source": f"{visible.source}, raised by {margin:.3f} as measured on {len(nir_strangers)} in NIR",
+        }
+    )
+
+
+def _scores(finder: FaceFinder, network: Network, root: Path) -> tuple[Floats, Floats]:
+    """Own and strangers' scores of each photo, against everyone enrolled from up to three photos."""
+    names, rows = [], []
+    for name, found in _faces(finder, root):
+        names.append(name)
+        rows.append(network(normalise("arcface", found.image, found.face.landmarks))[0])
+    vectors = np.array(rows) / np.linalg.norm(rows, axis=1, keepdims=True)
     people, person_of = np.unique(names, return_inverse=True)
     photos = [np.flatnonzero(person_of == person) for person in range(len(people))]
     templates = [template([{"": each} for each in vectors[own[:TEMPLATE_PHOTOS]]])[""] for own in photos]
@@ -88,8 +97,7 @@ def _calibrate(names: Sequence[str], vectors: Floats) -> tuple[Floats, Calibrati
     words = [set(re.split(r"[_-]", name.casefold())) for name in people]
     strangers = np.array([[first.isdisjoint(second) for second in words] for first in words])[person_of]
     genuine = np.concatenate([scores[own[TEMPLATE_PHOTOS:], person] for person, own in enumerate(photos)])
-    source = f"{strangers.sum():,} comparisons among {len(people):,} people of Labeled Faces in the Wild"
-    return genuine, calibrate(scores[strangers], source)
+    return genuine, scores[strangers]
 
 
 def _rounded(values: Floats) -> Floats:

@@ -1,0 +1,32 @@
+"""How faces are judged, and what is kept of them."""
+
+from pydantic import Field
+
+from appliance.config.section import Section
+
+STARTER = """\
+[recognition]
+# How often a stranger's attempt may succeed by face alone.
+# risk = 0.001
+# The narrowest face that starts an attempt, in pixels of a 640 px frame.
+# min_face_width = 48
+
+[privacy]
+# Encrypted crops of enrolled faces let a new bundle rebuild their templates.
+# keep_crops = true
+"""
+
+
+class RecognitionConfig(Section):
+    risk: float = Field(default=1e-3, gt=0, le=0.01)
+    claim_risk: float | None = Field(default=None, gt=0, le=0.01)
+    min_face_width: float = Field(default=48, ge=32, le=400)
+
+
+class PrivacyConfig(Section):
+    keep_crops: bool = True
+
+
+class FaceSections(Section):
+    recognition: RecognitionConfig = Field(default_factory=RecognitionConfig)
+    privacy: PrivacyConfig = Field(default_factory=PrivacyConfig)

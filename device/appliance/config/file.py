@@ -1,0 +1,33 @@
+"""Reading the config."""
+
+import tomllib
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from appliance.config import cameras, door, faces
+from appliance.errors import ApplianceError, describe_invalid
+
+MAX_BYTES = 2**20
+STARTER = "\n".join(
+    ["# Every key is optional. The values shown are the defaults.\n", cameras.STARTER, faces.STARTER, door.STARTER]
+)
+
+
+class Config(door.DoorSections, faces.FaceSections, cameras.CameraSections):
+    pass
+
+
+def load_config(path: Path) -> Config:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ApplianceError(f"{path}: larger than {MAX_BYTES >> 20} MB")
+        return Config.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+    except ValidationError as error:
+        raise ApplianceError(f"{path}: {describe_invalid(error, Config)}") from error
+    except UnicodeDecodeError as error:
+        raise ApplianceError(f"{path}: not UTF-8 text; save it again as UTF-8") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ApplianceError(f"{path}: not valid TOML: {error}") from error
+    except OSError as error:
+        raise ApplianceError(f"{path}: {error.strerror}") from error
