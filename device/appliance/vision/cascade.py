@@ -21,7 +21,7 @@ WINDOW_POINTS = np.array([[0.31, 0.39], [0.69, 0.39], [0.5, 0.6], [0.34, 0.77], 
 
 PATCH_SIDE = 64
 PATCH_POINTS = (ARCFACE_POINTS - ARCFACE_POINTS.mean(axis=0)) * 0.68 + (31.5, 35)
-PATCH_BOX = np.array([32.0, 30.0, 56.0, 74.0])  # YuNet's mean box in the patch: centre, width, height.
+PATCH_BOX = np.array([31.5, 30.0, 54.0, 72.0])  # YuNet's mean box in the patch: centre, width, height.
 STAGES = 3  # The regressor's rows, from far-sighted to exact.
 MOST_PASSES = 5
 SETTLED = 0.05  # A pass that moves no landmark by more than this share of the eyes' distance is the last.
@@ -44,7 +44,7 @@ class Cascade:
         faces = self._detect(brighten(reduced, reduced))
         if not faces:
             # The window is wider than the face, so it does not fit inside a tight crop.
-            shrink, margin = TIGHT_SIDE / min(reduced.shape), TIGHT_SIDE // 4
+            shrink, margin = min(1.0, TIGHT_SIDE / min(reduced.shape)), TIGHT_SIDE // 4
             padded = np.pad(cv2.equalizeHist(_resized(reduced, shrink)), margin, mode="edge")
             faces = [face.moved(1 / shrink, ((0.5 - margin) / shrink - 0.5,) * 2) for face in self._detect(padded)]
         return [face.moved(1 / scale, (0.5 / scale - 0.5,) * 2) for face in faces]

@@ -1,6 +1,6 @@
 """Rebuilds exports/builtin.bundle."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,7 @@ from sklearn.preprocessing import normalize
 
 from appliance.arrays import Floats, Pixels
 from appliance.capture.photos import read_photo
+from appliance.cli.output import tracked
 from appliance.demo.samples import HELD_OUT
 from appliance.errors import ApplianceError
 from appliance.preparation import hub
@@ -26,34 +27,38 @@ from appliance_training.builtin.landmarks import train_landmarks
 from appliance_training.builtin.portraits import labelled, photos_by_person
 from appliance_training.calibrate import calibrate, strong_enough
 from appliance_training.graphs import affine_graph
-from appliance_training.progress import Progress, silent
 
 CLAIM_RATE = 1e-2
 SMALLEST_FACE = 120  # Of 640: calibration photos are portraits, and bystanders are not wanted.
-CROWD = 1000  # A look-alike is the best match among about so many strangers.
+CROWD = 1000  # A look-alike is the best match among at least so many strangers.
+# Synthesis smooths faces, so at equal weights strangers under one light pass more often.
+WEIGHTS = {"eigenface": 0.8, "synthesis": 0.2}
 LANDMARKS = "landmarks.onnx"
 
 
-def build_builtin(
-    london: Path, orl: Path, lfw: Path, models: Path | None, out: Path, progress: Progress = silent
-) -> Bundle:
+def build_builtin(london: Path, orl: Path, lfw: Path, models: Path | None, out: Path) -> Bundle:
     """Train on `london` and `orl`. Of `lfw`, only the table of thresholds is kept."""
     training = photos_by_person(london) + photos_by_person(orl, HELD_OUT)
     strangers = photos_by_person(lfw)
+    _require_crowd(lfw, len(strangers), "photos")
     if out.is_dir() or not out.parent.is_dir():
         raise ApplianceError(f"{out}: expected the name of a file in a folder that exists")
     random = np.random.default_rng(0)
     teacher = FaceFinder(YuNet(Network(prepare_detector(hub.obtain(hub.YUNET, models)))))
-    portraits = [labelled(photo, teacher) for photo in _counted(training, "Labelling", progress)]
+    portraits = [labelled(photo, teacher) for photo in tracked(training, "Labelling")]
     portraits += [portrait.mirrored() for portrait in portraits]
 
-    progress("Training", 0, 2)
     landmarks = train_landmarks(portraits, random)
-    progress("Training", 1, 2)
     experts = train_experts(portraits, random)
-    progress("Training", 2, 2)
 
     finder = FaceFinder(Cascade(Network(landmarks)))
+    people, crops = [], []
+    for photo in tracked(strangers, "Calibrating"):
+        if found := finder.in_frame(read_photo(photo), SMALLEST_FACE):
+            people.append(photo.parent.name)
+            crops.append(eyes_crop(found.image, found.face.landmarks))
+    _require_crowd(lfw, len(crops), "faces")
+
     inputs = (CropEntry(spectrum="visible", kind="eyes"),)
     design = Design(
         name="builtin",
@@ -63,7 +68,7 @@ def build_builtin(
         simulated=True,
         detector=DetectorEntry(kind="cascade", graph=LANDMARKS),
         experts=tuple(ExpertEntry(name=name, graph=f"{name}.onnx", inputs=inputs) for name in experts),
-        matchers=(_matcher(experts, finder, _counted(strangers, "Calibrating", progress)),),
+        matchers=(_matcher(experts, np.array(crops), people),),
     )
     graphs = {
         f"{name}.onnx": affine_graph(expert.weights, expert.bias, [CROP_SHAPES["eyes"]])
@@ -78,33 +83,28 @@ def lookalike_scores(scores: Floats, same: Pixels) -> Floats:
     Pixels match on light, lens and pose as well as on the person. Strangers at one door share all three, so
     they score like look-alikes, far above two photos picked at random.
     """
-    crowds = max(len(scores) // CROWD, 1)
+    crowds = len(scores) // CROWD
     strangers = np.where(same, -1, scores)
     return np.concatenate([strangers[:, first::crowds].max(axis=1) for first in range(crowds)])
 
 
-def _matcher(experts: Mapping[str, Affine], finder: FaceFinder, photos: Iterator[Path]) -> Matcher:
-    people, crops = [], []
-    for photo in photos:
-        if found := finder.in_frame(read_photo(photo), SMALLEST_FACE):
-            people.append(str(photo.parent))
-            crops.append(eyes_crop(found.image, found.face.landmarks))
-    vectors = [normalize(expert(np.array(crops))) for expert in experts.values()]
-    scores = fuse([each @ each.T for each in vectors], "average")
+def _require_crowd(folder: Path, count: int, kind: str) -> None:
+    if count < CROWD:  # A smaller crowd holds poorer look-alikes, so the thresholds would be too loose.
+        raise ApplianceError(f"{folder}: expected {CROWD:,} {kind} or more to set thresholds, found {count}")
+
+
+def _matcher(experts: Mapping[str, Affine], crops: Pixels, people: Sequence[str]) -> Matcher:
+    vectors = [normalize(expert(crops)).astype(np.float32) for expert in experts.values()]
+    weights = tuple(WEIGHTS[name] for name in experts)
+    scores = fuse([each @ each.T for each in vectors], "weighted", weights)
     same = np.equal.outer(people, people)
-    source = (
-        f"look-alikes among {len(crops):,} photos of {len(set(people)):,} people of Labeled Faces in the Wild"
-    )
+    source = f"look-alikes among {len(crops):,} photos of {len(set(people)):,} people of Labeled Faces in the Wild"
     calibration = calibrate(lookalike_scores(scores, same), source)
     return Matcher(
         experts=tuple(experts),
+        rule="weighted",
+        weights=weights,
         calibration=calibration,
         claim_rate=CLAIM_RATE,
         face_alone=strong_enough(scores[np.triu(same, 1)], calibration),
     )
-
-
-def _counted(photos: Sequence[Path], task: str, progress: Progress) -> Iterator[Path]:
-    for done, photo in enumerate(photos, 1):
-        yield photo
-        progress(task, done, len(photos))

@@ -8,6 +8,7 @@ from onnx import TensorProto, helper
 from sklearn.linear_model import Ridge
 
 from appliance.arrays import Floats
+from appliance.cli.output import tracked
 from appliance.preparation.rewrite import Graph
 from appliance.runtime import Network
 from appliance.vision.align import similarity, transform
@@ -26,7 +27,7 @@ def train_landmarks(portraits: Sequence[Portrait], random: Generator) -> bytes:
     describe = Network(_histograms().serialise())
     seen = [varied(portrait, random).steadied() for portrait in portraits for _ in range(COPIES)]
     stages = []
-    for error in STAGE_ERRORS:
+    for error in tracked(STAGE_ERRORS, "Training"):
         matrices = [_misplaced(portrait.landmarks, error, random) for portrait in seen]
         pairs = list(zip(seen, matrices, strict=True))
         features = np.vstack([describe(patch(portrait.image, matrix)) for portrait, matrix in pairs])
@@ -43,9 +44,7 @@ def train_landmarks(portraits: Sequence[Portrait], random: Generator) -> bytes:
 
 def _misplaced(landmarks: Floats, error: float, random: Generator) -> Floats:
     """The matrix onto the patch, with errors of shift, turn and scale."""
-    return similarity(
-        landmarks, PATCH_POINTS + random.normal(0, error, 2) * 0.8 + random.normal(0, error, (5, 2))
-    )
+    return similarity(landmarks, PATCH_POINTS + random.normal(0, error, 2) * 0.8 + random.normal(0, error, (5, 2)))
 
 
 def _histograms() -> Graph:

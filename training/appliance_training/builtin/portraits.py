@@ -30,7 +30,7 @@ class Portrait:
         return Portrait(self.person, cv2.flip(self.image, 1), _mirror(self.landmarks))
 
     def steadied(self) -> "Portrait":
-        """With the eyes where all five landmarks put them: a glance or a slight turn then moves the crop less."""
+        """With the eyes where all five landmarks put them, so that a glance or a turn moves the crop less."""
         eyes = transform(POINTS[:2], similarity(POINTS, self.landmarks))
         return replace(self, landmarks=np.vstack([eyes, self.landmarks[2:]]))
 
@@ -57,7 +57,7 @@ def labelled(photo: Path, finder: FaceFinder) -> Portrait:
 
 def _looks(image: Pixels, finder: FaceFinder) -> Iterator[Floats]:
     for angle in np.linspace(-5, 5, LOOKS):
-        matrix = np.asarray(cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), angle, 1))
+        matrix = np.asarray(cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), angle, 1), float)
         if found := finder.in_frame(warp(image, matrix, (SIDE, SIDE)), 160):
             yield transform(found.face.landmarks, np.asarray(cv2.invertAffineTransform(matrix)))
 

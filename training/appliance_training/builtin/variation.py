@@ -33,15 +33,18 @@ def varied(portrait: Portrait, random: Generator) -> Portrait:
     return _filmed(_turned(portrait, random), random)
 
 
+def at_another_door(portrait: Portrait, random: Generator) -> Portrait:
+    """Changed only in what everyone at one door shares: the light and the camera."""
+    return _filmed(_relit(portrait, random), random)
+
+
 def _turned(portrait: Portrait, random: Generator) -> Portrait:
     """Seen from a little to one side, and with slightly other proportions."""
     depth = _depth() - EYE_GAP
     flow = depth[..., None] * random.normal(0, TURN_SPREAD)
     flow += cv2.resize(random.normal(0, 1.0, (5, 5, 2)), (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
     sources = (np.indices((SIDE, SIDE))[::-1].transpose(1, 2, 0) - flow).astype(np.float32)
-    image = cv2.remap(
-        portrait.image, sources[..., 0], sources[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-    )
+    image = cv2.remap(portrait.image, sources[..., 0], sources[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
     landmarks = portrait.landmarks
     for _ in range(4):  # The flow is known where a point lands, not where it starts.
         columns, rows = landmarks.round().astype(int).T
