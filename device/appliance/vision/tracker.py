@@ -14,7 +14,7 @@ LOST_SECONDS = 0.8
 RESCAN_SECONDS = 0.25  # While a face is followed, the whole frame is searched for rivals this often.
 STILL_RESCAN_SECONDS = 2.0
 MOTION_LEVELS = 6  # Of 255, in any cell of the thumbnail.
-CUT_LEVELS = 8  # On average over the thumbnail.
+CUT_LEVELS = 12  # On average over the thumbnail.
 
 
 @dataclass(frozen=True)

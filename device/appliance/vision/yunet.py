@@ -13,8 +13,8 @@ from appliance.vision.light import brighten
 from appliance.vision.normalise import planes
 
 STRIDES = (8, 16, 32)
-SCAN_FACE = 18  # The width at which the smallest wanted face is scanned; YuNet's own limit is about 10.
-SCAN_CONFIDENCE = 0.5
+SCAN_FACE = 24  # The smallest wanted face is scanned at this width. Narrower, YuNet misses many grey ones.
+SCAN_CONFIDENCE = 0.3
 # Every face gets its landmarks at one size. Below about 130 px YuNet's are little more than an average face's.
 CLOSE_FACE = 160
 CLOSE_SIDE = 192
