@@ -1,0 +1,118 @@
+"""The experiment of Singh et al.: a search for each cell of the glasses-by-lighting table, then the door's."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, product
+from typing import get_args
+
+import numpy as np
+
+from appliance.arrays import Spectrum
+from appliance.errors import ApplianceError
+from appliance_training.datasets.crops import Crops
+from appliance_training.eigenfaces import Eigenfaces
+from appliance_training.fusion.door import VARIANTS, DoorMask, DoorStudy, Measure, enrolled_trial
+from appliance_training.fusion.eigenspace import EigenspaceFusion
+from appliance_training.fusion.genetic import Settings
+from appliance_training.fusion.matching import Distance, Protocol, Rows, Trial, rank1, training_rows
+from appliance_training.fusion.method import COMPONENTS
+from appliance_training.fusion.runner import Job, Runner
+from appliance_training.fusion.wavelet import WaveletFusion, maximum_magnitude
+
+FUSIONS = (WaveletFusion, EigenspaceFusion)
+METHODS = ("visible", "thermal", "wavelet", "eigenspace", "maximum")
+VALIDATION_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Cell:
+    gallery: str
+    probes: str
+    runs: dict[str, list[float]]  # By method: rank-1 on the test probes, for each split and seed.
+
+
+@dataclass(frozen=True)
+class FusionResult:
+    cells: list[Cell]
+    study: DoorStudy
+    masks: list[DoorMask]
+    alone: dict[tuple[Spectrum, Distance], Measure]  # The single spectra, on the door's test people.
+
+    def mean(self, method: str) -> float:
+        return float(np.mean([np.mean(cell.runs[method]) for cell in self.cells]))
+
+
+@dataclass(frozen=True)
+class Split:
+    cell: Cell
+    validation: Protocol
+    test: Protocol
+
+
+def _named_sets(crops: Crops) -> dict[str, Rows]:
+    """The paper's names: L and F for lateral and frontal light, G and nG for glasses and none."""
+    glasses = np.array([sample.condition.glasses for sample in crops.samples])
+    lateral = np.array([sample.condition.lateral for sample in crops.samples])
+    return {
+        f"E{light}{worn}": np.flatnonzero(lit & wearing)
+        for worn, wearing in (("G", glasses), ("nG", ~glasses))
+        for light, lit in (("", np.True_), ("L", lateral), ("F", ~lateral))
+    }
+
+
+def reproduce_fusion(crops: Crops, settings: Settings, splits: int, seeds: int, runner: Runner) -> FusionResult:
+    study = DoorStudy.of(crops)
+    parts = table_splits(crops, splits)
+    searches = list(product(parts, FUSIONS, range(seeds)))
+    doors = list(product(FUSIONS, get_args(Distance)))
+    jobs = [Job(kind(settings, seed=seed), part.validation) for part, kind, seed in searches]
+    jobs += [job for kind, distance in doors for job in study.jobs(kind, distance, settings)]
+    fitted = runner.fit(crops.pixels, jobs)
+    for done, ((part, _, _), method) in enumerate(zip(searches, fitted, strict=False), 1):
+        part.cell.runs[method.name].append(rank1(method.transform(crops.pixels), part.test, "euclidean"))
+        runner.progress("Testing", done, len(searches))
+    masks = [study.choose(list(islice(fitted, len(VARIANTS)))) for _ in doors]
+    baselines = {"visible": crops.of("visible"), "thermal": crops.of("thermal")}
+    for name, pictures in (baselines | {"maximum": maximum_magnitude(crops.pixels)}).items():
+        for part in parts:
+            features = Eigenfaces(COMPONENTS).fit(pictures[part.test.training]).transform(pictures)
+            part.cell.runs[name].append(rank1(features, part.test, "euclidean"))
+    alone = {
+        (spectrum, distance): study.alone(side, distance)
+        for side, spectrum in enumerate(crops.spectra)
+        for distance in get_args(Distance)
+    }
+    return FusionResult([part.cell for part in parts[::splits]], study, masks, alone)
+
+
+def table_splits(crops: Crops, splits: int) -> list[Split]:
+    """Each cell of the table, `splits` times over."""
+    parts = []
+    for names, trial in _cell_trials(crops):
+        cell = Cell(*names, {method: [] for method in METHODS})
+        parts += [_split(crops, cell, trial, seed) for seed in range(splits)]
+    if not parts:
+        raise ApplianceError(
+            f"{crops.source}: the table needs two conditions: collect pairs of each person in frontal and "
+            "lateral light, or with and without glasses, and label them"
+        )
+    return parts
+
+
+def _cell_trials(crops: Crops) -> Iterator[tuple[tuple[str, str], Trial]]:
+    """The cells whose gallery and probes share no picture, by the names of those two."""
+    for (probe_name, probes), (gallery_name, gallery) in product(_named_sets(crops).items(), repeat=2):
+        trial = None if np.intersect1d(gallery, probes).size else enrolled_trial(crops, gallery, probes)
+        if trial and len(trial.probes) * VALIDATION_SHARE >= 1:
+            yield (gallery_name, probe_name), trial
+
+
+def _split(crops: Crops, cell: Cell, trial: Trial, seed: int) -> Split:
+    """A quarter of the probes guide the search. The rest are kept from it, and from the eigenspace too."""
+    random = np.random.default_rng(seed)
+    validation, test = np.split(random.permutation(trial.probes), [int(len(trial.probes) * VALIDATION_SHARE)])
+    training = training_rows(np.setdiff1d(np.arange(len(crops.samples)), test), random)
+    searched, tested = (
+        Protocol(crops.people, training, (Trial(trial.gallery, probes),)) for probes in (validation, test)
+    )
+    return Split(cell, searched, tested)

@@ -1,0 +1,1 @@
+"""Fusion of visible and thermal pictures (Singh, Gyaourova, Bebis and Pavlidis)."""

@@ -1,0 +1,69 @@
+"""Nearest-neighbour identification: which pictures play which part, and how well they match."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from appliance.arrays import Floats
+
+Distance: TypeAlias = Literal["euclidean", "cosine"]
+Rows: TypeAlias = NDArray[np.intp]
+
+TRAINING_PICTURES = 200
+
+
+@dataclass(frozen=True)
+class Trial:
+    gallery: Rows
+    probes: Rows
+
+
+@dataclass(frozen=True)
+class Protocol:
+    people: NDArray[Any]  # Who is in each row of the data.
+    training: Rows  # The rows that make the eigenspace.
+    trials: tuple[Trial, ...]
+
+    @property
+    def matched(self) -> Rows:
+        """The rows in any trial, in order."""
+        return np.unique(np.concatenate([part for one in self.trials for part in (one.gallery, one.probes)]))
+
+
+def training_rows(allowed: Rows, random: np.random.Generator) -> Rows:
+    return np.sort(random.permutation(allowed)[:TRAINING_PICTURES])
+
+
+class Matcher:
+    """Judges many sets of features on one protocol. Features have a row for each of `protocol.matched`."""
+
+    def __init__(self, protocol: Protocol, distance: Distance) -> None:
+        self._cosine = distance == "cosine"
+        self._trials = [
+            (
+                np.searchsorted(protocol.matched, trial.gallery),
+                np.searchsorted(protocol.matched, trial.probes),
+                protocol.people[trial.probes, None] == protocol.people[trial.gallery],
+            )
+            for trial in protocol.trials
+        ]
+
+    def margins(self, features: Floats) -> Floats:
+        """For each probe, from -1 to 1. Above 0, its nearest neighbour is of the right person."""
+        if self._cosine:  # Between unit vectors, the nearest has the largest cosine.
+            features = features / np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1e-12)
+        squares = np.einsum("ij,ij->i", features, features)
+        own, other = [], []
+        for gallery, probes, same in self._trials:
+            apart = squares[probes, None] + squares[gallery] - 2 * features[probes] @ features[gallery].T
+            own.append(np.where(same, apart, np.inf).min(axis=1))
+            other.append(np.where(same, np.inf, apart).min(axis=1))
+        near, rival = (np.sqrt(np.concatenate(part).clip(0), dtype=np.float64) for part in (own, other))
+        return np.asarray((rival - near) / np.maximum(rival + near, 1e-12))
+
+
+def rank1(features: Floats, protocol: Protocol, distance: Distance) -> float:
+    """The share of probes whose nearest neighbour is right. Features have a row for each row of the data."""
+    return float(np.mean(Matcher(protocol, distance).margins(features[protocol.matched]) > 0))

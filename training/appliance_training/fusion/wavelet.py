@@ -1,0 +1,55 @@
+"""Fusion in the wavelet domain: Haar transform, mask, inverse transform, eigenfaces."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from appliance.arrays import Floats, Pixels
+from appliance_training.affine import Affine
+from appliance_training.eigenfaces import Eigenfaces
+from appliance_training.fusion import haar
+from appliance_training.fusion.gram import Products, principal_axes
+from appliance_training.fusion.matching import Protocol
+from appliance_training.fusion.method import Fusion, Limit, Mixer
+
+
+def maximum_magnitude(pairs: Pixels) -> Floats:
+    """The paper's baseline: pictures fused from whichever coefficient is larger. It is not affine."""
+    visible, thermal = haar.forward(pairs[:, 0]), haar.forward(pairs[:, 1])
+    return haar.inverse(np.where(np.abs(visible) >= np.abs(thermal), visible, thermal))
+
+
+class WaveletFusion(Fusion):
+    """Once fitted, also has `eigenfaces_` of the fused pictures. `haar.mosaic(mask_)` draws the mask."""
+
+    name = "wavelet"
+    # The lamp's shading lies in the coarsest band, and a thermal sensor resolves little of the finest two.
+    limits = (Limit(haar.bands()[0], 0, 0.5), *(Limit(band, 0.5, 1) for band in haar.bands()[-2:]))
+
+    def pictures(self, pairs: Pixels) -> Floats:
+        return haar.inverse(self._mixed(haar.forward(pairs[:, 0]), haar.forward(pairs[:, 1])))
+
+    def transform(self, pairs: Pixels) -> Floats:
+        return self.eigenfaces_.transform(self.pictures(pairs))
+
+    def folded(self) -> Affine:
+        # Transform, mask and inverse make a symmetric matrix, so it can be applied to the eigenfaces instead.
+        faces = haar.forward(self.eigenfaces_.pictures_)
+        halves = [haar.inverse(faces * share).reshape(faces.shape) for share in (self.mask_, 1 - self.mask_)]
+        return Affine(np.hstack(halves).T, self.eigenfaces_.folded().bias)
+
+    def _fit_eigenfaces(self, pairs: Pixels) -> None:
+        self.eigenfaces_ = Eigenfaces(self.components).fit(self.pictures(pairs))
+
+    def mixer(self, pairs: Pixels, protocol: Protocol) -> Mixer:
+        """The transform keeps inner products, so the eigenspace follows from the coefficients' Gram matrix."""
+        count = len(protocol.training)
+        rows = np.concatenate([protocol.training, np.setdiff1d(protocol.matched, protocol.training)])
+        matched = np.argsort(rows)[np.isin(np.sort(rows), protocol.matched)]
+        products = Products(haar.forward(pairs[rows, 0]), haar.forward(pairs[rows, 1]), count)
+
+        def features(masks: Floats) -> Iterator[Floats]:
+            for each in products.of_weights(masks) if self.variant.weights else products.of_bits(masks):
+                yield each[matched] @ principal_axes(each[:count], self.components)
+
+        return Mixer(pairs[0, 0].size, features)
