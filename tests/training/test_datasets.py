@@ -57,6 +57,12 @@ def test_a_manifest_as_spreadsheets_save_it(tmp_path, text):
     ]
 
 
+def test_spellings_of_one_name_or_session_are_one(tmp_path):
+    touch(tmp_path, "1.png", "2.png")
+    (tmp_path / "set.csv").write_text("person,session,nir\nAnn Lee,1,1.png\nann\u00a0LEE,1.0,2.png", encoding="utf-8")
+    assert {(one.person, one.session) for one in read_manifest(tmp_path / "set.csv")} == {("Ann Lee", "1")}
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

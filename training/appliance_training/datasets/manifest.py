@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from appliance.errors import ApplianceError
@@ -38,6 +40,7 @@ def read_manifest(path: Path) -> list[Sample]:
         raise ApplianceError(f"{path}: not readable as CSV ({error})") from error
     samples: list[Sample] = []
     seen: dict[frozenset[Path], int] = {}
+    spellings: dict[str, str] = {}
     for line, row in rows:
         where = f"{path}, line {line}"
         if not any(row) or _column_names(row) == header:
@@ -48,7 +51,9 @@ def read_manifest(path: Path) -> list[Sample]:
         # A repeated row could put one picture in both the gallery and the probes.
         if (first := seen.setdefault(frozenset(sample.paths.values()), line)) != line:
             raise ApplianceError(f"{where}: names the same pictures as line {first}")
-        samples.append(sample)
+        # Two spellings of a name would make a person their own impostor.
+        person = spellings.setdefault(_plain(sample.person), sample.person)
+        samples.append(replace(sample, person=person, session=_plain(sample.session).removesuffix(".0")))
     return samples
 
 
@@ -63,6 +68,10 @@ def write_manifest(path: Path, samples: Iterable[Sample]) -> None:
             glasses = "yes" if sample.condition.glasses else "no"
             files = [sample.paths[name].as_posix() if name in sample.paths else "" for name in SPECTRA]
             writer.writerow([person, sample.session, sample.condition.light, glasses, *files])
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _column_names(row: list[str]) -> list[str]:

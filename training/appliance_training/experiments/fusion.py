@@ -63,15 +63,6 @@ def _named_sets(crops: Crops) -> dict[str, Rows]:
 def reproduce_fusion(crops: Crops, settings: Settings, splits: int, seeds: int, runner: Runner) -> FusionResult:
     study = DoorStudy.of(crops)
     parts = table_splits(crops, splits)
-    searches = list(product(parts, FUSIONS, range(seeds)))
-    doors = list(product(FUSIONS, get_args(Distance)))
-    jobs = [Job(kind(settings, seed=seed), part.validation) for part, kind, seed in searches]
-    jobs += [job for kind, distance in doors for job in study.jobs(kind, distance, settings)]
-    fitted = runner.fit(crops.pixels, jobs)
-    for done, ((part, _, _), method) in enumerate(zip(searches, fitted, strict=False), 1):
-        part.cell.runs[method.name].append(rank1(method.transform(crops.pixels), part.test, "euclidean"))
-        runner.progress("Testing", done, len(searches))
-    masks = [study.choose(list(islice(fitted, len(VARIANTS)))) for _ in doors]
     baselines = {"visible": crops.of("visible"), "thermal": crops.of("thermal")}
     for name, pictures in (baselines | {"maximum": maximum_magnitude(crops.pixels)}).items():
         for part in parts:
@@ -82,6 +73,15 @@ def reproduce_fusion(crops: Crops, settings: Settings, splits: int, seeds: int, 
         for side, spectrum in enumerate(crops.spectra)
         for distance in get_args(Distance)
     }
+    searches = list(product(parts, FUSIONS, range(seeds)))
+    doors = list(product(FUSIONS, get_args(Distance)))
+    jobs = [Job(kind(settings, seed=seed), part.validation) for part, kind, seed in searches]
+    jobs += [job for kind, distance in doors for job in study.jobs(kind, distance, settings)]
+    fitted = runner.fit(crops.pixels, jobs)
+    for done, ((part, _, _), method) in enumerate(zip(searches, fitted, strict=False), 1):
+        part.cell.runs[method.name].append(rank1(method.transform(crops.pixels), part.test, "euclidean"))
+        runner.progress("Testing", done, len(searches))
+    masks = [study.choose(list(islice(fitted, len(VARIANTS)))) for _ in doors]
     return FusionResult([part.cell for part in parts[::splits]], study, masks, alone)
 
 

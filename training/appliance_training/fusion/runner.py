@@ -42,7 +42,7 @@ class Runner:
     progress: Progress = silent
 
     def fit(self, pairs: Pixels, jobs: Sequence[Job]) -> Iterator[Fusion]:
-        """A fitted copy of each job's method, in order. The same call resumes an interrupted one."""
+        """Yields a fitted copy of each job's method, in order. The same call resumes an interrupted one."""
         data = joblib.hash(pairs)
         paths = [self.checkpoints / f"{joblib.hash((data, _identity(job)))}.npz" for job in jobs]
         states = {index: state for index, path in enumerate(paths) if (state := _load(path))}
@@ -63,9 +63,12 @@ class Runner:
                     states[index] = state
                     _save(paths[index], state)
                     report()
-        for path in paths:
-            path.unlink(missing_ok=True)
-        return (clone(job.method).adopt(pairs, job.protocol, states[n]) for n, job in enumerate(jobs))
+        for index, job in enumerate(jobs):
+            fitted = clone(job.method).adopt(pairs, job.protocol, states[index])
+            if index == len(jobs) - 1:  # Not sooner: the caller may be interrupted while it uses the others.
+                for path in paths:
+                    path.unlink(missing_ok=True)
+            yield fitted
 
     @contextmanager
     def _backend(self, pairs: Pixels) -> Iterator[None]:
