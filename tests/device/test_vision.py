@@ -47,7 +47,7 @@ def test_detections_agree_with_opencv(standard, sources, orl, tmp_path):
     assert [*ours.box, *ours.landmarks.ravel(), ours.confidence] == pytest.approx(theirs, abs=0.1)
 
 
-@pytest.mark.parametrize(("width", "flaw"), [(45, Reason.TOO_FAR), (70, None), (200, None), (520, None)])
+@pytest.mark.parametrize(("width", "flaw"), [(55, Reason.TOO_FAR), (70, None), (200, None), (520, None)])
 def test_a_face_starts_an_attempt_from_the_smallest_allowed_to_frame_filling(width, flaw, standard, orl):
     assert look(standard, scene((orl["s6"][0], width, 320))).flaw == flaw
 

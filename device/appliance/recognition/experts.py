@@ -34,8 +34,11 @@ class Experts:
             if actual != expected:
                 raise ApplianceError(f"{bundle.path}: {entry.name} should take {expected}, but takes {actual}")
 
-    def describe(self, views: Views) -> Vectors:
-        """A unit vector from each expert whose spectra are all present. Zero and NaN vectors are left out."""
+    def describe(self, views: Views, enrolling: bool = False) -> Vectors:
+        """A unit vector from each expert whose spectra are all present. Zero and NaN vectors are left out.
+
+        When `enrolling`, deep networks see the mirror image too, which evens out light and pose in a template.
+        """
         outputs: dict[tuple[object, ...], Floats] = {}
         vectors = {}
         for entry in self._entries:
@@ -45,8 +48,11 @@ class Experts:
             # One view may stand for two spectra, as a monochrome frame does, and is then described once.
             work = (entry.graph, *(id(view) for _, view in crops))
             if work not in outputs:
-                inputs = (normalise(kind, view.image, view.landmarks) for kind, view in crops)
-                outputs[work] = self._networks[entry.graph](*inputs).ravel()
+                network = self._networks[entry.graph]
+                inputs = [normalise(kind, view.image, view.landmarks) for kind, view in crops]
+                outputs[work] = network(*inputs).ravel()
+                if enrolling and all(kind == "arcface" for kind, _ in crops):
+                    outputs[work] = outputs[work] + network(*(each[..., ::-1].copy() for each in inputs)).ravel()
             length = np.linalg.norm(outputs[work])
             if np.isfinite(length) and length > 1e-6:
                 vectors[entry.name] = outputs[work] / length

@@ -12,6 +12,8 @@ from appliance.recognition.scoring import claim_threshold, face_alone_threshold,
 
 # Two frames of one track that are less alike than one pair of strangers in this many show two people.
 DIFFERENT_RATE = 1e-2
+# When two people both pass, the better must lead by this share of the way from a common score to the threshold.
+CLEAR_LEAD = 0.1
 
 
 @dataclass(frozen=True)
@@ -82,10 +84,13 @@ class Gallery:
             for name in set(matcher.experts) - cosines.keys():
                 cosines[name] = self._templates[name][rows] @ vectors[name].astype(np.float32)
             scores = fuse([cosines[name] for name in matcher.experts], matcher.rule, matcher.weights, matcher.bias)
-            index = int(np.where(judged, scores, -np.inf).argmax())
-            row = first + index
+            scores = np.where(judged, scores, -np.inf)
+            index = int(scores.argmax())
+            row, score, scores[index] = first + index, float(scores[index]), -np.inf
+            if threshold is not None and (runner_up := float(scores.max())) >= threshold:
+                threshold = runner_up + CLEAR_LEAD * (threshold - matcher.calibration.scores[0])
             each = self._cosines(row, vectors)
-            candidates.append(Match(self._people[row], float(scores[index]), threshold, each, matcher))
+            candidates.append(Match(self._people[row], score, threshold, each, matcher))
         return max(candidates, key=_margin, default=None)
 
     def bar(self, vectors: Vectors, claimed: int | None) -> Reason | None:

@@ -14,7 +14,7 @@ MOST_SHOTS = 6
 ODD_SHARE = 0.4
 SAME_RATE = 1e-4  # Shots belong together when they are more alike than this share of strangers.
 WEAK_SAME_RATE = 0.2  # A weak matcher can only tell a shot that is nothing like the others.
-DUPLICATE_RATE = 3e-7
+DUPLICATE_RATE = 1e-7
 WEAK_DUPLICATE_SCORE = 0.95
 
 

@@ -56,4 +56,4 @@ def _stage(writer: Writer, store: Store, networks: Networks, bundle: str, number
 
 def _describe(networks: Networks, crop: Crop) -> Vectors:
     portrait = Portrait(crop.pictures, Face(np.array(crop.box), np.array(crop.landmarks), 1.0))
-    return networks.experts.describe(portrait.views(networks.finder.detector))
+    return networks.experts.describe(portrait.views(networks.finder.detector), enrolling=True)

@@ -38,11 +38,13 @@ class FaceFinder:
         faces: list[Face] = []
         for candidate in candidates[:MOST_CANDIDATES]:
             # Rough boxes err by less than this, so such a candidate cannot turn out to be a rival.
-            if faces and _dominates(faces[0], candidate, image, DOMINANCE * 1.25):
+            if faces and faces[0].confidence >= SURE and _dominates(faces[0], candidate, image, DOMINANCE * 1.25):
                 continue
             face = self.detector.refine(image, candidate)
             if face and all(face.overlap(other) < 0.3 for other in faces):
                 faces.append(face)
+        # Beside a sure face, a doubtful one is mostly a print on a shirt or a pattern on a wall.
+        faces = [face for face in faces if face.confidence >= SURE] or faces
         if not faces:
             return None
         best, *others = sorted(faces, key=lambda face: _prominence(face, image), reverse=True)

@@ -23,8 +23,8 @@ def grey(image: Pixels) -> Pixels:
 
 
 def arcface_crop(image: Pixels, landmarks: Floats) -> Pixels:
-    """112x112, aligned on five points, and exposed for the face."""
-    crop = warp(image, similarity(landmarks, ARCFACE_POINTS), (ARCFACE_SIDE, ARCFACE_SIDE))
+    """112x112, aligned on five points, and exposed for the face. Black beyond the picture, as in training."""
+    crop = warp(image, similarity(landmarks, ARCFACE_POINTS), (ARCFACE_SIDE, ARCFACE_SIDE), cv2.BORDER_CONSTANT)
     return brighten(crop, crop[ARCFACE_SKIN])
 
 

@@ -11,6 +11,7 @@ from appliance.vision.finder import Found
 from appliance.vision.light import levels
 from appliance.vision.normalise import ARCFACE_POINTS, grey
 
+LEAST_CONFIDENCE = 0.78  # Below it, knots in wood and folds in cloth pass for faces.
 MOST_TURN = 0.27  # About 30 degrees.
 NOD_RANGE = (0.42, 0.75)
 LEAST_SHARPNESS = 0.3
@@ -29,6 +30,7 @@ class Quality:
     sharpness: float  # Fine detail over contrast, so that it does not depend on light or skin tone.
     shadow: int
     highlight: int
+    confidence: float
 
     @classmethod
     def of(cls, found: Found) -> "Quality":
@@ -39,9 +41,12 @@ class Quality:
         skin = grey(warp(found.image, similarity(landmarks, _SKIN_POINTS), _SKIN_SIZE))
         sharpness = cv2.Laplacian(skin, cv2.CV_32F).std() / (skin.std() + 1)
         shadow, highlight = levels(skin, (0.1, 0.95))
-        return cls(found.face.width, abs(nose[0] - mouth[0] * nod), nod, float(sharpness), shadow, highlight)
+        turn = abs(nose[0] - mouth[0] * nod)
+        return cls(found.face.width, turn, nod, float(sharpness), shadow, highlight, found.face.confidence)
 
     def flaw(self, least_width: float, most_turn: float = MOST_TURN) -> Reason | None:
+        if self.confidence < LEAST_CONFIDENCE:
+            return Reason.NO_FACE
         if self.width < least_width:
             return Reason.TOO_FAR
         if self.highlight < DARKEST_HIGHLIGHT:

@@ -20,9 +20,11 @@ CLOSE_FACE = 160
 CLOSE_SIDE = 192
 WIDER_SIDE = 256
 SURE = 0.85
-LEVEL = 4.0  # Degrees.
+CLEAR = 0.91
+MIRRORED_ORDER = [1, 0, 2, 4, 3]
+LEVEL = 5.0  # Degrees.
 MOST_TURNS = 2
-CLOSE_CONFIDENCE = 0.7
+CLOSE_CONFIDENCE = 0.6
 SAME_FACE_OVERLAP = 0.3
 
 
@@ -36,8 +38,9 @@ class YuNet:
         reduced = cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
         padded = cv2.copyMakeBorder(reduced, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT)
         faces = self.detect(padded, SCAN_CONFIDENCE)
-        if not faces:
-            faces = self.detect(brighten(padded, reduced), SCAN_CONFIDENCE)
+        if not faces or faces[0].confidence < SURE:
+            lifted = self.detect(brighten(padded, reduced), SCAN_CONFIDENCE)
+            faces = max(faces, lifted, key=lambda found: found[0].confidence if found else 0)
         return [face.moved(1 / scale, (0.5 / scale - 0.5,) * 2) for face in faces]
 
     def refine(self, image: Pixels, near: Face) -> Face | None:
@@ -51,12 +54,17 @@ class YuNet:
             if face is None or abs(face.tilt - near.tilt) < LEVEL:
                 break
             near, face = face, self._look_closely(image, face, CLOSE_SIDE) or face
+        if face and face.confidence < CLEAR and (other := self._look_closely(image, face, CLOSE_SIDE, mirrored=True)):
+            # Shadows pull landmarks aside, and less so on average with the mirror image.
+            return Face(face.box, (face.landmarks + other.landmarks[MIRRORED_ORDER]) / 2, face.confidence)
         return face
 
-    def _look_closely(self, image: Pixels, near: Face, side: int) -> Face | None:
+    def _look_closely(self, image: Pixels, near: Face, side: int, mirrored: bool = False) -> Face | None:
         scale = CLOSE_FACE / near.size
         matrix: Pixels = cv2.getRotationMatrix2D(near.centre.tolist(), near.tilt, scale)
         matrix[:, 2] += side / 2 - near.centre
+        if mirrored:
+            matrix[0] = (0, 0, side - 1) - matrix[0]
         patch = warp(image, matrix, (side, side), cv2.BORDER_CONSTANT)
         middle = slice((side - CLOSE_FACE // 2) // 2, (side + CLOSE_FACE // 2) // 2)
         back: Pixels = cv2.invertAffineTransform(matrix)

@@ -86,12 +86,14 @@ def _scores(finder: FaceFinder, network: Network, root: Path) -> tuple[Floats, F
     """Own and strangers' scores of each photo, against everyone enrolled from up to three photos."""
     names, rows = [], []
     for name, found in _faces(finder, root):
+        crop = normalise("arcface", found.image, found.face.landmarks)
+        plain = network(crop)[0]
         names.append(name)
-        rows.append(network(normalise("arcface", found.image, found.face.landmarks))[0])
-    vectors = np.array(rows) / np.linalg.norm(rows, axis=1, keepdims=True)
+        rows.append((plain, plain + network(crop[..., ::-1].copy())[0]))
+    vectors, enrolled = np.swapaxes(rows / np.linalg.norm(rows, axis=2, keepdims=True), 0, 1)
     people, person_of = np.unique(names, return_inverse=True)
     photos = [np.flatnonzero(person_of == person) for person in range(len(people))]
-    templates = [template([{"": each} for each in vectors[own[:TEMPLATE_PHOTOS]]])[""] for own in photos]
+    templates = [template([{"": each} for each in enrolled[own[:TEMPLATE_PHOTOS]]])[""] for own in photos]
     scores = vectors @ np.array(templates).T
     # LFW lists some people under two names, so names that share a word are not compared, whatever they score.
     words = [set(re.split(r"[_-]", name.casefold())) for name in people]
