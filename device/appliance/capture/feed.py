@@ -1,23 +1,13 @@
-"""The newest frame of a source, however slow its reader."""
+"""The newest frame of a recording in play, however slow its reader."""
 
 import threading
 from collections.abc import Generator
 from contextlib import closing
-from pathlib import Path
 
 from appliance.capture.frame import Frame, Source
-from appliance.capture.recording import Recording, Replay
-from appliance.capture.webcam import Webcam
 from appliance.errors import ApplianceError
-from appliance.kinds import Spectrum
 
 STALL_SECONDS = 5.0
-
-
-def open_source(name: str, spectrum: Spectrum = "visible") -> Source:
-    if name.isdecimal() or name.startswith("/dev/"):
-        return Webcam(name, spectrum)
-    return Replay(Recording(Path(name), spectrum))
 
 
 class Feed:
@@ -40,7 +30,7 @@ class Feed:
     def _next(self) -> Frame | None:
         with self._changed:
             if not self._changed.wait_for(lambda: self._newest or self._done, STALL_SECONDS):
-                raise ApplianceError(f"the camera gave no frame for {STALL_SECONDS:.0f} s")
+                raise ApplianceError(f"the recording gave no frame for {STALL_SECONDS:.0f} s")
             frame, self._newest = self._newest, None
         if frame is None and self._fault:
             raise self._fault

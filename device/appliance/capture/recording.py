@@ -9,7 +9,8 @@ import numpy as np
 
 from appliance.arrays import Pixels
 from appliance.capture.frame import Frame, Source
-from appliance.capture.photos import photos_in, read_photo
+from appliance.capture.photos import photos_in, read_samples, to_bgr
+from appliance.capture.thermal import from_file
 from appliance.errors import ApplianceError
 from appliance.kinds import Spectrum
 
@@ -36,12 +37,16 @@ class Recording:
             if not photos:
                 raise ApplianceError(f"{self.path}: the folder holds no photos")
             for index, photo in enumerate(photos):
-                yield Frame(read_photo(photo), index / FOLDER_RATE, self.spectrum, still=len(photos) == 1)
+                yield self._frame(read_samples(photo), index / FOLDER_RATE, still=len(photos) == 1)
         elif is_video(self.path):
-            for seconds, image in _decode(self.path):
-                yield Frame(image, seconds, self.spectrum)
+            for seconds, image in _decode(self.path, self.spectrum == "thermal"):
+                yield self._frame(image, seconds, still=False)
         else:
-            yield Frame(read_photo(self.path), 0.0, self.spectrum, still=True)
+            yield self._frame(read_samples(self.path), 0.0, still=True)
+
+    def _frame(self, samples: Pixels, seconds: float, still: bool) -> Frame:
+        image = from_file(samples) if self.spectrum == "thermal" else to_bgr(samples)
+        return Frame(image, seconds, self.spectrum, still)
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,7 @@ class Replay:
             yield replace(frame, time=start + frame.time)
 
 
-def _decode(path: Path) -> Iterator[tuple[float, Pixels]]:
+def _decode(path: Path, keep_depth: bool) -> Iterator[tuple[float, Pixels]]:
     import av
 
     count = 0
@@ -69,7 +74,8 @@ def _decode(path: Path) -> Iterator[tuple[float, Pixels]]:
                 stream.codec_context.options = {"max_pixels": str(MAX_VIDEO_PIXELS)}
                 for frame in container.decode(stream):
                     seconds = count / float(stream.average_rate or 25) if frame.time is None else frame.time
-                    upright = np.rot90(frame.to_ndarray(format="bgr24"), round(frame.rotation / 90))
+                    layout = "gray16le" if keep_depth and frame.format.name.startswith("gray16") else "bgr24"
+                    upright = np.rot90(frame.to_ndarray(format=layout), round(frame.rotation / 90))
                     count += 1
                     yield seconds, np.ascontiguousarray(upright)
     except OSError as error:

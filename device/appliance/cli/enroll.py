@@ -1,12 +1,12 @@
 """`enroll`."""
 
-import sys
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from appliance.cli.cameras import CameraOption, ConsentOption, asked_consent, calibrate, cameras, record, site_networks
 from appliance.cli.options import (
     CardOption,
     FactorsName,
@@ -32,13 +32,13 @@ def enroll(
     paths: Annotated[
         list[Path] | None, typer.Argument(help="Photos, videos or folders. With none, the camera is used.")
     ] = None,
-    consent: Annotated[str | None, typer.Option(help="How and when the person agreed.")] = None,
+    consent: ConsentOption = None,
     card: CardOption = None,
     pin: PinOption = False,
     factors: FactorsOption = None,
     spectrum: SpectrumOption = SpectrumName.visible,
     replace: Annotated[bool, typer.Option("--replace", help="Discard the shots enrolled before.")] = False,
-    camera: Annotated[str | None, typer.Option(metavar="SOURCE", help="Use this camera, not the door's.")] = None,
+    camera: CameraOption = None,
     folder: Annotated[
         Path | None,
         typer.Option("--import", metavar="DIR", help="Enrol everyone: a folder of photos for each."),
@@ -58,16 +58,16 @@ def enroll(
     if folder:
         if name or card or pin or factors or camera:
             raise ApplianceError("--import takes no name, card, PIN, factors or camera: the folders name the people")
-        raise typer.Exit(_import(folder, _consent(consent), spectrum.value, replace, as_json))
+        raise typer.Exit(_import(folder, asked_consent(consent), spectrum.value, replace, as_json))
     if name is None:
         raise ApplianceError("give a NAME to enrol, or --import DIR")
     if factors == FactorsName.credential and (paths or camera):
         raise ApplianceError("--factors credential stores no face, so it takes no photo or camera")
-    name, consent, card = clean_name(name), _consent(consent), None if card is None else clean_card(card)
+    name, consent, card = clean_name(name), asked_consent(consent), None if card is None else clean_card(card)
     credentials = Credentials(factors=factors and factors.value, card=card, pin_hash=new_pin_hash() if pin else None)
     face, passed_over = None, {}
     if factors != FactorsName.credential:
-        networks, bundle = _networks()
+        networks, bundle = site_networks()
         sitting = _sit(networks, spectrum.value, paths or [], camera)
         face, passed_over = sitting.finish(bundle), sitting.passed_over
     with writer_of(site) as writer:
@@ -78,31 +78,16 @@ def enroll(
     raise typer.Exit(1 if any(str(path) in passed_over for path in paths or []) else 0)
 
 
-def _consent(given: str | None) -> str:
-    from appliance.access.people import clean_consent
-
-    if given is None and sys.stdin.isatty():
-        given = typer.prompt("How and when did they agree to this?", err=True)
-    return clean_consent(given or "")
-
-
-def _networks() -> "tuple[Networks, str]":
-    from appliance.recognition.networks import Networks
-    from appliance.service.registry import Registry
-
-    with closing(Registry(the_site())) as registry:
-        return Networks.load(registry.bundle), registry.bundle.path.stem
-
-
 def _sit(networks: "Networks", spectrum: "Spectrum", paths: list[Path], camera: str | None) -> "Sitting":
+    from appliance.capture.registration import Registration
     from appliance.service.camera import door_frames
     from appliance.service.enrolment import Sitting
 
-    sitting = Sitting(networks, spectrum)
+    sitting = Sitting(networks, spectrum, Registration.load(the_site().home))
     for path in paths:
         sitting.add_path(path)
     if not paths:
-        with closing(door_frames(the_site(), camera)) as frames:
+        with closing(door_frames(the_site(), camera, paced=False)) as frames:
             sitting.add_camera(frames, Guide())
     return sitting
 
@@ -116,7 +101,7 @@ def _import(root: Path, consent: str, spectrum: "Spectrum", replace: bool, as_js
     folders = [entry for entry in entries_in(root) if entry.is_dir() and entry.name != "__MACOSX"]
     if not folders:
         raise ApplianceError(f"{root}: expected a folder of photos for each person")
-    networks, bundle = _networks()
+    networks, bundle = site_networks()
     loose = photos_in(root)
     for photo in loose:
         _skipped(str(photo), "not in a person's folder", as_json)
@@ -153,4 +138,4 @@ def _skipped(source: str, reason: str, as_json: bool) -> None:
         warn(f"Skipped {source}: {reason}")
 
 
-COMMANDS = (enroll,)
+COMMANDS = (enroll, cameras, calibrate, record)

@@ -21,7 +21,7 @@ def verify(
 
     Example: appliance verify visitor.mp4 --claim Ada
     """
-    from appliance.capture.recording import Recording
+    from appliance.capture.sources import open_recording
     from appliance.service.dry_run import DryRun
     from appliance.service.events import decision_event
     from appliance.service.registry import Registry
@@ -32,7 +32,7 @@ def verify(
         dry_run = DryRun(registry)
         for path in paths:
             try:
-                decision = dry_run.verify(Recording(path, spectrum.value), claimed)
+                decision = dry_run.verify(open_recording(path, spectrum.value, registry.config.camera), claimed)
             except ApplianceError as error:
                 warn(f"error: {error}")
                 status = 2

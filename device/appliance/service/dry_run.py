@@ -8,13 +8,14 @@ from appliance.access.attempt import LEAST_FRAMES
 from appliance.access.decision import Decision
 from appliance.access.doorkeeper import Doorkeeper
 from appliance.access.people import Person
-from appliance.capture.frame import Frame, Source
+from appliance.capture.frame import Source
+from appliance.capture.registration import Registration
 from appliance.reasons import Reason
 from appliance.recognition.evidence import Sighting
 from appliance.recognition.networks import Networks
+from appliance.recognition.spectra import Sighted
 from appliance.recognition.watcher import Watcher
 from appliance.service.registry import Registry
-from appliance.vision.finder import Found
 
 
 class DryRun:
@@ -22,6 +23,7 @@ class DryRun:
         self._registry = registry
         self._networks = Networks.load(registry.bundle)
         self._gallery = registry.gallery
+        self._registration = Registration.load(registry.site.home)
 
     def verify(self, source: Source, claimed: Person | None = None) -> Decision:
         """The first grant, or else the last refusal. `ms` is the time that this took."""
@@ -30,10 +32,10 @@ class DryRun:
         return replace(decision, ms=1000 * (time.perf_counter() - started))
 
     def _decide(self, source: Source, claimed: Person | None) -> Decision:
-        watcher = Watcher(self._networks, self._registry.config.recognition.min_face_width)
+        watcher = Watcher(self._networks, self._registry.config.recognition.min_face_width, self._registration)
         keeper = Doorkeeper(self._gallery, self._registry.store.people.by_number, braking=False)
         decisions: list[Decision] = []
-        unusable: tuple[Frame, Found, Sighting] | None = None
+        unusable: tuple[Sighted, Sighting] | None = None
         flaw, now = Reason.NO_FACE, 0.0
         with closing(source.frames()) as frames:
             for frame in frames:
@@ -42,11 +44,12 @@ class DryRun:
                     decisions += keeper.claim(claimed, now)
                 if sighting := watcher.look(frame, keeper.focus):
                     decisions += keeper.see(sighting)
-                    found = watcher.found
-                    if found and sighting.flaw and not (found.dominant or found.central):
-                        flaw = sighting.flaw
-                    elif found and sighting.flaw and not (unusable and unusable[1].face.size > found.face.size):
-                        unusable = frame, found, sighting
+                    if (sighted := watcher.sighted) and sighting.flaw:
+                        found = sighted.found
+                        if not (found.dominant or found.central):
+                            flaw = sighting.flaw
+                        elif not (unusable and unusable[0].found.face.size > found.face.size):
+                            unusable = sighted, sighting
                 if grant := next((decision for decision in decisions if decision.granted), None):
                     return grant
         attempts = [decision for decision in decisions + keeper.finish(now) if decision.frames]
@@ -57,4 +60,4 @@ class DryRun:
             return Decision(flaw, claimed=claimed)
         if claimed:
             keeper.claim(claimed, now)
-        return keeper.identify(replace(unusable[2], evidence=watcher.measure(*unusable[:2])))
+        return keeper.identify(replace(unusable[1], evidence=watcher.measure(unusable[0])))

@@ -2,27 +2,30 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from appliance.arrays import Pixels, Vectors
+from appliance.arrays import Vectors
 from appliance.capture.frame import Frame
-from appliance.capture.photos import entries_in, photos_in, read_photo
-from appliance.capture.recording import Recording, is_video
+from appliance.capture.photos import entries_in, photos_in
+from appliance.capture.recording import is_video
+from appliance.capture.registration import Registration
+from appliance.capture.sources import open_recording, parts_of
+from appliance.config.cameras import CameraConfig
 from appliance.errors import ApplianceError
 from appliance.kinds import Spectrum
 from appliance.reasons import HINTS, Reason
-from appliance.recognition.experts import View
 from appliance.recognition.networks import Networks
 from appliance.recognition.portrait import Portrait
 from appliance.recognition.scoring import summed
 from appliance.recognition.shots import MOST_SHOTS, best_varied, group
+from appliance.recognition.spectra import BADLY_LIT, Sighted
 from appliance.service.people import Biometric
 from appliance.service.registry import pack
 from appliance.store.biometrics import Crop
-from appliance.vision.finder import Found
+from appliance.vision.liveness import monochrome
 from appliance.vision.quality import MOST_TURN, Quality
 
 LEAST_WIDTH = 40
@@ -51,18 +54,20 @@ class Shot:
 class Sitting:
     """One person's candidate shots."""
 
-    def __init__(self, networks: Networks, spectrum: Spectrum = "visible") -> None:
-        design = networks.bundle.design
-        if not design.matchers_of([expert.name for expert in design.experts if expert.spectra == {spectrum}]):
-            raise ApplianceError(f"the {design.name} bundle has no expert for {spectrum} pictures")
+    def __init__(
+        self, networks: Networks, spectrum: Spectrum = "visible", registration: Registration | None = None
+    ) -> None:
         self._networks = networks
+        if not self._describes(spectrum):
+            raise ApplianceError(f"the {networks.bundle.design.name} bundle has no expert for {spectrum} pictures")
         self._spectrum = spectrum
+        self._registration = registration or Registration()
         self._shots: list[Shot] = []
         self.passed_over: dict[str, str] = {}  # The cause, by file.
 
     def add_path(self, path: Path, forgiving: bool = False) -> None:
         """A path that gives no shot is an error. So is a broken file in a folder, unless `forgiving`."""
-        if not path.is_dir():
+        if not path.is_dir() or parts_of(path):
             if flaw := self._add_file(path):
                 raise ApplianceError(f"{path}: {flaw}")
             return
@@ -88,9 +93,9 @@ class Sitting:
             started = frame.time if started is None else started
             if taken == SHOTS_PER_POSE * len(POSES) or frame.time - started > CAMERA_SECONDS:
                 break
-            if frame.time - taken_at >= CAMERA_GAP:
+            if frame.time - taken_at >= CAMERA_GAP and not frame.waiting:
                 pose = POSES[taken // SHOTS_PER_POSE]
-                flaw = self._consider(self._in_frame(frame.image), "the camera", MOST_TURN * 1.5)
+                flaw = self._consider(self._as_enrolled(frame), "the camera", MOST_TURN * 1.5)
                 guide(HINTS[flaw] if flaw else pose)
                 if not flaw:
                     taken, taken_at = taken + 1, frame.time
@@ -99,8 +104,13 @@ class Sitting:
 
     def finish(self, bundle: str) -> Biometric:
         design = self._networks.bundle.design
-        grouping = group(design, [shot.vectors for shot in self._shots])
-        own, others = ([self._shots[index] for index in part] for part in (grouping.kept, grouping.others))
+        # A sensor may have dropped out, or a camera turned to night, and only like can be compared with like.
+        ((usual, _),) = Counter(frozenset(shot.vectors) for shot in self._shots).most_common(1)
+        shots = [shot for shot in self._shots if shot.vectors.keys() == usual]
+        for origin in {shot.origin for shot in self._shots} - {shot.origin for shot in shots}:
+            self.passed_over[origin] = "holds other spectra than the rest; enrol it on its own"
+        grouping = group(design, [shot.vectors for shot in shots])
+        own, others = ([shots[index] for index in part] for part in (grouping.kept, grouping.others))
         if not grouping.clear:
             raise ApplianceError(f"{others[0].origin}: shows someone other than {own[0].origin} does")
         for origin in dict.fromkeys(shot.origin for shot in others):
@@ -117,14 +127,12 @@ class Sitting:
         )
 
     def _add_file(self, path: Path) -> Reason | None:
-        if not is_video(path):
-            return self._consider(self._networks.finder.in_photo(read_photo(path)), str(path), MOST_PHOTO_TURN)
         flaws: Counter[Reason | None] = Counter()
         looked_at = -np.inf
-        for frame in Recording(path).frames():
+        for frame in open_recording(path, self._spectrum, CameraConfig()).frames():
             if frame.time - looked_at >= VIDEO_GAP * 0.99:
                 looked_at = frame.time
-                flaws[self._consider(self._in_frame(frame.image), str(path), MOST_TURN)] += 1
+                flaws[self._consider(frame, str(path), MOST_PHOTO_TURN if frame.still else MOST_TURN)] += 1
             if flaws[None] == MOST_CANDIDATES:
                 break
         # A video of two people is refused even if one of them leans forward for a moment.
@@ -133,16 +141,38 @@ class Sitting:
             return Reason.SEVERAL_FACES
         return None if flaws[None] else flaws.most_common(1)[0][0]
 
-    def _in_frame(self, image: Pixels) -> Found | None:
-        return self._networks.finder.in_frame(image, LEAST_WIDTH * 0.8)
+    def _describes(self, spectrum: Spectrum) -> bool:
+        design = self._networks.bundle.design
+        return bool(design.matchers_of([expert.name for expert in design.experts if expert.spectra == {spectrum}]))
 
-    def _consider(self, found: Found | None, origin: str, most_turn: float) -> Reason | None:
+    def _as_enrolled(self, frame: Frame) -> Frame:
+        """A lone camera's frame is NIR if the user says so, or if the camera has turned monochrome for the night."""
+        if "nir" in frame.spectra:
+            return frame if self._spectrum == "visible" else frame.spectra["nir"]
+        night = frame.live and monochrome(frame.image) and self._describes("nir")
+        if self._spectrum == "visible" and not night:
+            return frame
+        return replace(frame, spectrum="nir", others={})
+
+    def _consider(self, frame: Frame, origin: str, most_turn: float) -> Reason | None:
+        """By the visible face, or by the NIR one where that is missing or badly lit."""
+        flaw = self._consider_in(frame.spectrum, frame, origin, most_turn)
+        if flaw in (Reason.NO_FACE, *BADLY_LIT) and frame.others.get("nir"):
+            return self._consider_in("nir", frame, origin, most_turn)
+        return flaw
+
+    def _consider_in(self, spectrum: Spectrum, frame: Frame, origin: str, most_turn: float) -> Reason | None:
+        finder, own = self._networks.finder, frame.spectra[spectrum]
+        found = finder.in_photo(own.image) if own.still else finder.in_frame(own.image, LEAST_WIDTH * 0.8)
         if found is None or not found.dominant:
             return Reason.SEVERAL_FACES if found else Reason.NO_FACE
+        if own.expose_for:
+            own.expose_for(found.face.box)
         quality = Quality.of(found)
         if flaw := quality.flaw(LEAST_WIDTH, most_turn):
             return flaw
-        views = {self._spectrum: View(found.image, found.face.landmarks)}
+        sighted = Sighted(frame, spectrum, found, self._registration)
+        views = sighted.views(sighted.in_nir(finder.detector))
         vectors = self._networks.experts.describe(views)
         if not self._networks.bundle.design.matchers_of(vectors):
             return Reason.NO_FACE

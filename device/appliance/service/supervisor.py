@@ -8,7 +8,9 @@ import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
+from appliance.capture.names import STARTING
 from appliance.errors import ApplianceError
+from appliance.kinds import Spectrum
 from appliance.service.gate import Gate
 from appliance.service.vision_messages import Ask, Ended, Fault, Picture, Report, Setup
 
@@ -30,7 +32,8 @@ class Supervisor:
         self._picture: Picture | None = None
         self._picture_wanted = False
         self._failures = 0
-        self.fault: str | None = "starting"
+        self.fault: str | None = STARTING
+        self.sensors: dict[Spectrum, str | None] = {}  # Each live camera's fault, or None.
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     def start(self) -> None:
@@ -62,6 +65,7 @@ class Supervisor:
                     return
                 if outcome:
                     self._note(outcome.cause)
+                    self.sensors = dict.fromkeys(self.sensors, outcome.cause)
                     self._pause(BACK_OFF[min(self._failures, len(BACK_OFF) - 1)])
                     self._failures += 1
         except Exception as error:
@@ -106,7 +110,8 @@ class Supervisor:
             if not isinstance(report, Report):
                 return report
             patience, self._failures = HANG_SECONDS, 0
-            self._note(None)
+            self._note_sensors(report.sensors)
+            self._note(report.blind)
             self._take(report)
 
     def _ask(self, link: Connection) -> None:
@@ -134,6 +139,17 @@ class Supervisor:
             self._gate.see(None)
 
     def _note(self, fault: str | None) -> None:
-        if fault != self.fault:
+        if fault not in (self.fault, STARTING):
             self.fault = fault
-            self._gate.record("vision", {"state": "fault", "reason": fault} if fault else {"state": "ready"})
+            self._gate.record("vision", _state(fault))
+
+    def _note_sensors(self, sensors: dict[Spectrum, str | None]) -> None:
+        before, self.sensors = self.sensors, sensors
+        for spectrum, fault in sensors.items():
+            # A lone camera's faults are told as those of vision.
+            if len(sensors) > 1 and fault not in (before.get(spectrum, STARTING), STARTING):
+                self._gate.record("sensor", {"spectrum": spectrum, **_state(fault)})
+
+
+def _state(fault: str | None) -> dict[str, str]:
+    return {"state": "fault", "reason": fault} if fault else {"state": "ready"}

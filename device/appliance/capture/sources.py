@@ -1,0 +1,80 @@
+"""From the config's names to sources."""
+
+from pathlib import Path
+from typing import get_args
+
+from appliance.capture.frame import Source
+from appliance.capture.infrared import Infrared
+from appliance.capture.names import is_live, is_pi_camera, is_stream, label
+from appliance.capture.pairing import Together
+from appliance.capture.photos import PHOTO_SUFFIXES, entries_in
+from appliance.capture.picamera import PiCamera
+from appliance.capture.recording import Recording, Replay, is_video
+from appliance.capture.rtsp import Stream
+from appliance.capture.thermal import InfiRay, Lepton, Mlx90640
+from appliance.capture.webcam import Webcam
+from appliance.config.cameras import Camera, CameraConfig, ThermalCamera
+from appliance.errors import ApplianceError
+from appliance.kinds import Spectrum
+
+SPECTRA: tuple[Spectrum, ...] = get_args(Spectrum)
+
+
+def cameras_of(config: CameraConfig, main: str) -> dict[Spectrum, Source]:
+    """The configured rig, with this source as its main camera."""
+    cameras = {config.spectrum: config.model_copy(update={"source": main}), **config.companions}
+    return {spectrum: open_camera(camera, spectrum) for spectrum, camera in cameras.items()}
+
+
+def open_camera(camera: Camera | ThermalCamera, spectrum: Spectrum) -> Source:
+    name = camera.source
+    if isinstance(camera, ThermalCamera) and camera.model == "mlx90640":
+        return Mlx90640()
+    if not is_live(name):
+        return Replay(Recording(Path(name), spectrum))
+    if isinstance(camera, ThermalCamera):
+        return Lepton(name) if camera.model == "lepton" else InfiRay(name)
+    source: Source
+    if is_stream(name):
+        source = Stream(name, spectrum)
+    elif is_pi_camera(name):
+        source = PiCamera(name, spectrum, camera.size, camera.tuning)
+    else:
+        source = Webcam(name, spectrum, camera.size)
+    return Infrared(source, label(name), camera.strobe) if spectrum == "nir" else source
+
+
+def open_recording(path: Path, spectrum: Spectrum, config: CameraConfig) -> Source:
+    """One recording, or a folder that holds one named after each spectrum.
+
+    A configured sensor that it lacks is silent, as it would be at the door, unless that too is a recording.
+    """
+    paths = parts_of(path) or {spectrum: path}
+    others: dict[Spectrum, Source | None] = {}
+    for name, camera in config.companions.items():
+        recorded = not is_live(camera.source) and Path(camera.source).exists()
+        others[name] = Recording(Path(camera.source), name) if recorded else None
+    others |= {name: Recording(part, name) for name, part in paths.items()}
+    lead = next((name for name in SPECTRA if name in paths and name != "thermal"), None)
+    if lead is None:
+        raise ApplianceError(f"{path}: holds only thermal pictures; expected visible or nir ones beside them")
+    del others[lead]
+    recording = Recording(paths[lead], lead)
+    return Together(recording, others) if others else recording
+
+
+def parts_of(folder: Path) -> dict[Spectrum, Path]:
+    """The recordings in a folder that are named after a spectrum."""
+    entries = entries_in(folder) if folder.is_dir() else []
+    found = {}
+    for spectrum in SPECTRA:
+        named = [entry for entry in entries if entry.stem.casefold() == spectrum and _playable(entry)]
+        if len(named) > 1:
+            raise ApplianceError(f"{folder}: both {named[0].name} and {named[1].name} stand for {spectrum}")
+        if named:
+            found[spectrum] = named[0]
+    return found
+
+
+def _playable(path: Path) -> bool:
+    return path.is_dir() or is_video(path) or path.suffix.lower() in PHOTO_SUFFIXES
