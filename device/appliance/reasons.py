@@ -38,6 +38,16 @@ class Reason(StrEnum):
     REMOVED = "this person has been removed"
     LOG_FAILED = "the log cannot be written, so nobody is let in"
 
+    LOCKDOWN = "the door is in lockdown"
+    SUSPENDED = "this person is suspended"
+    NOT_YET_VALID = "this person's access has not begun"
+    EXPIRED = "this person's access has ended"
+    NO_GROUP = "none of this person's groups is in the config"
+    OUT_OF_HOURS = "outside this person's hours"
+    NEEDS_CREDENTIAL_NOW = "at this time a card or PIN is needed too"
+    NEEDS_FACE_NOW = "at this time a card or PIN alone is not enough"
+    CLOCK_UNTRUSTED = "the clock is not trusted, and this entry depends on the date or the time"
+
 
 # What to tell the person at the camera.
 HINTS = {

@@ -1,23 +1,119 @@
-"""The door's state: when the lock is released, and when that ends."""
+"""The door's state: why the lock is released, when that ends, and which alarms stand."""
 
 from dataclasses import dataclass
+from math import inf
+from typing import Literal, TypeAlias
 
 from appliance.access.decision import Decision
+from appliance.config.door import DoorConfig
+
+Input: TypeAlias = Literal["exit", "contact", "tamper", "fire"]
+Alarm: TypeAlias = Literal["fire", "tamper", "forced", "held open"]
+Cause: TypeAlias = Literal["fire", "exit button", "grant", "unlock order", "free access"]
+
+LATCH_SECONDS = 1.0  # A door pulled at the last moment moves its contact after the relock.
+BEEP_SECONDS = 0.3
 
 
-@dataclass
-class Door:
-    release_seconds: float
-    relock_at: float | None = None
+@dataclass(frozen=True)
+class DoorState:
+    cause: Cause | None = None  # Of the release. None is locked.
+    lockdown: bool = False
+    active: frozenset[Input] = frozenset()  # An active contact is an open door.
+    alarms: frozenset[Alarm] = frozenset()
+    buzzing: bool = False
 
     @property
     def released(self) -> bool:
-        return self.relock_at is not None
+        return self.cause is not None
 
-    def decide(self, decision: Decision, now: float) -> None:
-        if decision.granted:
-            self.relock_at = now + self.release_seconds
 
-    def tick(self, now: float) -> None:
-        if self.relock_at is not None and now >= self.relock_at:
-            self.relock_at = None
+class Door:
+    """Call `tick` after every other call, and at `due`. Times are monotonic."""
+
+    def __init__(self, settings: DoorConfig) -> None:
+        self.settings = settings
+        self.free_access = False
+        self._lockdown = False
+        self._active: set[Input] = set()
+        self._entry: Cause = "grant"
+        self._entry_until = self._exit_until = self._beep_until = self._latched_at = -inf
+        self._held_at = inf
+        self._was_released = self._forced = False
+        self._opened_since_release = False
+
+    def decide(self, decision: Decision, now: float) -> bool:
+        """Whether it lets someone in."""
+        if decision.granted and decision.person:
+            return self._admit("grant", self.settings.seconds(decision.person.extended), now)
+        self._beep_until = now + BEEP_SECONDS
+        return False
+
+    def unlock(self, now: float) -> bool:
+        return self._admit("unlock order", self.settings.release_seconds, now)
+
+    def lock_down(self, on: bool) -> None:
+        self._lockdown = on
+        if on:
+            self._entry_until = -inf
+
+    def begin_with(self, active: frozenset[Input]) -> None:
+        """Inputs found active at the start: a stuck button is no press, and an open door was not seen forced."""
+        self._active = set(active)
+
+    def sense(self, name: Input, active: bool, now: float) -> None:
+        if active == (name in self._active):
+            return
+        self._active ^= {name}
+        if name == "exit" and active:
+            self._exit_until, self._opened_since_release = now + self.settings.release_seconds, False
+        elif name == "contact" and active:
+            # While the button is held, its wiring releases the lock whatever this machine says.
+            allowed = self._cause(now) or self._was_released or now < self._latched_at or "exit" in self._active
+            self._forced, self._opened_since_release = not allowed, True
+        elif name == "contact":
+            self._forced = False
+            # A door that falls shut behind one person leaves the next one's release alone.
+            if self._opened_since_release:
+                self._entry_until = self._exit_until = -inf
+
+    def tick(self, now: float) -> DoorState:
+        cause = self._cause(now)
+        if self._was_released and not cause:
+            self._latched_at = now + LATCH_SECONDS
+        self._was_released = cause is not None
+        standing_open = "contact" in self._active and not cause
+        self._held_at = min(self._held_at, now + self.settings.held_open_seconds) if standing_open else inf
+        standing: dict[Alarm, bool] = {
+            "fire": "fire" in self._active,
+            "tamper": "tamper" in self._active,
+            "forced": self._forced and self.settings.forced_alarm,
+            "held open": now >= self._held_at,
+        }
+        alarms = frozenset(alarm for alarm, on in standing.items() if on)
+        buzzing = bool(alarms - {"fire"}) or (now < self._beep_until and not cause)
+        return DoorState(cause, self._lockdown, frozenset(self._active), alarms, buzzing)
+
+    def due(self, now: float) -> float:
+        """When time alone next changes something."""
+        moments = (self._entry_until, self._exit_until, self._beep_until, self._held_at)
+        return min((moment for moment in moments if moment > now), default=inf)
+
+    def _admit(self, cause: Cause, seconds: float, now: float) -> bool:
+        if self._lockdown:
+            return False
+        self._entry, self._opened_since_release = cause, False
+        self._entry_until = max(self._entry_until, now + seconds)
+        return True
+
+    def _cause(self, now: float) -> Cause | None:
+        """In order of precedence."""
+        if "fire" in self._active:
+            return "fire"
+        if now < self._exit_until:
+            return "exit button"
+        if self._lockdown:
+            return None
+        if now < self._entry_until:
+            return self._entry
+        return "free access" if self.free_access else None

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
+from typing import TypeAlias
 
 from appliance.access.attempt import LONGEST, Attempt, Reading
 from appliance.access.brake import Brake
@@ -17,6 +18,9 @@ from appliance.recognition.gallery import Gallery
 CLAIM_SECONDS = 10.0
 GONE_SECONDS = 0.8
 RETRY_SECONDS = 3.0
+
+# Given a person and the grant that they have earned, why they may not enter all the same.
+Veto: TypeAlias = Callable[[Person, Reason], Reason | None]
 
 
 @dataclass(frozen=True)
@@ -35,9 +39,11 @@ class Settled:
 
 
 class Doorkeeper:
-    def __init__(self, gallery: Gallery, find: Callable[[int], Person | None], braking: bool = True) -> None:
+    def __init__(
+        self, gallery: Gallery, find: Callable[[int], Person | None], braking: bool = True, *, veto: Veto | None = None
+    ) -> None:
         self.gallery = gallery
-        self._find = find
+        self._find, self._veto = find, veto
         self._braking = braking
         self._brakes: defaultdict[int | None, Brake] = defaultdict(Brake)
         self._attempt: Attempt | None = None
@@ -59,7 +65,7 @@ class Doorkeeper:
     def claim(self, person: Person, now: float) -> list[Decision]:
         """Someone gave this person's card or PIN. Whoever is in view starts afresh, against them alone."""
         if person.factors == "credential":
-            return [Decision(Reason.CREDENTIAL, person, person)]
+            return [self._vetted(Decision(Reason.CREDENTIAL, person, person))]
         if now < self._brakes[person.number].open_at:
             return [Decision(Reason.SLOWED, claimed=person)]
         # A failing attempt is closed and counted, or presenting the card again would wipe it.
@@ -134,7 +140,7 @@ class Doorkeeper:
         return [self._decide(attempt, now)] if attempt.proven or barred else []
 
     def _decide(self, attempt: Attempt, now: float) -> Decision:
-        decision = self._decision(attempt, now)
+        decision = self._vetted(self._decision(attempt, now))
         failed = decision.reason in FAILURES
         if failed and self._braking and attempt.long_enough:
             self._brakes[self._claimed].fail(now)
@@ -145,6 +151,11 @@ class Doorkeeper:
             retry_at = max(now + RETRY_SECONDS, self._brakes[None].open_at) if again else inf
             self._settled = Settled(attempt.track, attempt.readings[-1].evidence, retry_at)
             self._claim = None
+        return decision
+
+    def _vetted(self, decision: Decision) -> Decision:
+        if decision.granted and decision.person and self._veto:
+            return replace(decision, reason=self._veto(decision.person, decision.reason) or decision.reason)
         return decision
 
     def _decision(self, attempt: Attempt, now: float, reason: Reason | None = None) -> Decision:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from datetime import date
 
 from appliance.checked import Checked
 from appliance.errors import ApplianceError
@@ -27,6 +28,11 @@ class Person(Checked):
     pin_hash: str | None = None
     wrong_pins: int = 0
     spectra: tuple[Spectrum, ...] = ()  # Those in which a face is enrolled.
+    groups: tuple[str, ...] = ()  # With none, any time will do.
+    valid_from: date | None = None  # Both days count, on the site's calendar.
+    valid_until: date | None = None
+    suspended: bool = False
+    extended: bool = False  # Needs longer to pass the door.
 
 
 def clean_name(typed: str) -> str:
@@ -51,8 +57,11 @@ def clean_consent(typed: str) -> str:
 
 def clean_card(typed: str) -> str:
     card = re.sub(r"\s", "", typed)
+    # A Wiegand card is a facility code and a 16-bit number, which readers send as one.
+    if (parts := re.fullmatch(r"([0-9]{1,5}):([0-9]{1,5})", card)) and max(map(int, parts.groups())) < 2**16:
+        return str(int(parts[1]) << 16 | int(parts[2]))
     if not re.fullmatch(r"[0-9]{1,40}", card):
-        raise ApplianceError(f"a card number has 1 to 40 digits, not {typed[:60]!r}")
+        raise ApplianceError(f"a card number has 1 to 40 digits, or is FACILITY:NUMBER, not {typed[:60]!r}")
     return card
 
 

@@ -1,18 +1,24 @@
-"""`run` and `present`."""
+"""Running the door, and giving it orders."""
 
 import signal
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import datetime
+from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from appliance.cli.options import read_pin, the_site
-from appliance.cli.output import JsonOption, describe, say, say_json
+from appliance.cli.options import asker, read_pin, the_site
+from appliance.cli.output import JsonOption, describe, say, say_json, say_table, warn
 from appliance.errors import ApplianceError
 
 if TYPE_CHECKING:
     from appliance.service.events import Event
+
+
+class Switch(StrEnum):
+    on = "on"
+    off = "off"
 
 
 def run(
@@ -20,6 +26,9 @@ def run(
         str | None,
         typer.Option(metavar="SOURCE", help="A camera, or a recording to play. By default the config's."),
     ] = None,
+    no_names: Annotated[
+        bool, typer.Option("--no-names", help="Name nobody, for output that is kept after people are removed.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Run the door, and print a line for each event.
@@ -30,12 +39,15 @@ def run(
 
     def show(event: "Event") -> None:
         fields = event.as_json()
+        if no_names:
+            fields |= dict.fromkeys(fields.keys() & {"person", "claimed"})
         with suppress(OSError):  # The door goes on when nobody reads its output.
             say_json(fields) if as_json else say(f"{datetime.fromtimestamp(event.time):%H:%M:%S} {describe(fields)}")
 
     with Daemon(the_site(), camera, [show]) as daemon:
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: daemon.stop())
+        signal.signal(signal.SIGHUP, lambda *_: daemon.reload_soon())
         daemon.run()
 
 
@@ -62,4 +74,82 @@ def present(
     say("Given to the reader. The daemon's output and `appliance log` show the decision.")
 
 
-COMMANDS = (run, present)
+def status(as_json: JsonOption = False) -> None:
+    """Show the state of the running door.
+
+    Example: appliance status --json
+    """
+    from appliance.service.control import daemon_of
+    from appliance.service.orders import GetStatus
+
+    with daemon_of(the_site()) as daemon:
+        now = daemon.perform(GetStatus())
+    if as_json:
+        say_json({"event": "status"} | now.model_dump(mode="json"))
+        return
+    rows = {
+        "lock": now.lock + (f" by {now.cause}" if now.cause else "") + " (simulated)" * now.simulated,
+        "contact": now.contact or "not wired",
+        "alarms": ", ".join(now.alarms) or "none",
+        "vision": now.vision,
+        **now.links,
+        "clock": f"trusted, {now.local_time:%a %Y-%m-%d %H:%M %z}" if now.local_time else "not trusted",
+        "config": f"restart to apply {', '.join(now.restart_for)}" if now.restart_for else "",
+    }
+    say_table(("door", now.door), [row for row in rows.items() if row[1]])
+
+
+def unlock() -> None:
+    """Release the lock for the usual time. The log says who asked.
+
+    Example: appliance unlock
+    """
+    from appliance.service.control import daemon_of
+    from appliance.service.orders import Unlock
+
+    with daemon_of(the_site()) as daemon:
+        daemon.perform(Unlock(by=asker()))
+    say("Released.")
+
+
+def lockdown(switch: Annotated[Switch, typer.Argument(case_sensitive=False)]) -> None:
+    """Let nobody in until further notice, restarts included. The way out stays free.
+
+    Example: appliance lockdown on
+    """
+    from appliance.service.admission import Lockdown
+    from appliance.service.control import connect, writer_of
+
+    site = the_site()
+    client = connect(site)  # A running daemon must hear this even if the config on disk is broken.
+    with closing(client) if client else writer_of(site) as writer:
+        writer.perform(Lockdown(on=switch == Switch.on, by=asker()))
+    say(f"Lockdown is {switch}.")
+
+
+def reload() -> None:
+    """Make the running daemon read its config again. After an error the old one stays in force.
+
+    Example: appliance reload
+    """
+    from appliance.service.control import daemon_of
+    from appliance.service.orders import Reload
+
+    with daemon_of(the_site()) as daemon:
+        waiting = daemon.perform(Reload())
+    say("Reloaded.")
+    if waiting:
+        warn(f"Restart the daemon to apply {', '.join(waiting)}.")
+
+
+def relock() -> None:
+    """Drive the relay to locked after the daemon has died. The service runs this at every stop.
+
+    Example: appliance relock
+    """
+    from appliance.service import relay
+
+    say("Locked." if relay.relock(the_site()) else "No relay has been driven on this site.")
+
+
+COMMANDS = (run, present, status, unlock, lockdown, reload, relock)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from appliance.cli import demo, door, enroll, log, models, people, verify
+from appliance.cli import demo, doctor, door, enroll, log, models, people, verify
 from appliance.cli.output import warn
 from appliance.errors import ApplianceError
 
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (models.init, *enroll.COMMANDS, verify.verify, *door.COMMANDS, log.log, demo.demo):
+for command in (models.init, *enroll.COMMANDS, verify.verify, *door.COMMANDS, doctor.doctor, log.log, demo.demo):
     app.command()(command)
 app.add_typer(people.app, name="people")
 app.add_typer(models.app, name="models")

@@ -1,5 +1,7 @@
 """Options and prompts that several commands share."""
 
+import os
+import pwd
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -41,6 +43,14 @@ def the_site() -> "Site":
     from appliance.service.site import Site
 
     return Site.default()
+
+
+def asker() -> str:
+    """The account behind this command."""
+    try:
+        return os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        return f"uid {os.getuid()}"
 
 
 def read_pin(confirm: bool) -> str:

@@ -1,23 +1,30 @@
 """The daemon: puts the door's parts together, and takes them apart in order."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
+from typing import Any
 
-from appliance.access.door import Door
+from appliance.config.wiring import OsdpConfig
 from appliance.errors import ApplianceError
 from appliance.hardware.lock import Lock
 from appliance.hardware.simulated import SimulatedLock, SimulatedReader
 from appliance.service import bundles, orders, people  # noqa: F401  The server offers the requests that are defined.
+from appliance.service.admission import Lockdown, locked_down
 from appliance.service.camera_choice import CameraChoice
+from appliance.service.clock import local_time
 from appliance.service.control import Order, Reply, Request, turn
 from appliance.service.door_loop import DoorLoop
 from appliance.service.events import Event, Listener, Outbox
 from appliance.service.gate import Gate
 from appliance.service.registry import Registry
+from appliance.service.relay import claim_relay
+from appliance.service.reload import changed_keys, reloaded
 from appliance.service.server import ControlServer
 from appliance.service.site import Site
+from appliance.service.status import Status
 from appliance.service.supervisor import Supervisor
 from appliance.service.vision_messages import Setup
+from appliance.service.wiring import Wiring
 
 
 class Daemon:
@@ -27,17 +34,28 @@ class Daemon:
         config = site.config()
         self.camera = CameraChoice.of(config, camera)
         self._failure: Exception | None = None
+        self._restart_for: list[str] = []
         with ExitStack() as parts:
             if parts.enter_context(turn(site)):
                 raise ApplianceError(f"{site.home}: a daemon is already running on this site")
+            # First, since a daemon that was killed may have left the relay released.
+            if lock is None and (relay := claim_relay(site, config)):
+                lock = parts.enter_context(closing(relay))
+            lock = lock or SimulatedLock()
+            self._simulated = isinstance(lock, SimulatedLock)
             self.registry = parts.enter_context(closing(Registry(site)))
+            self.registry.config = config
             self._outboxes = [parts.enter_context(closing(Outbox(listener))) for listener in listeners]
             # The door's events are logged from another thread, so that a slow disk cannot delay a relock.
-            journal = parts.enter_context(closing(Outbox(lambda event: self.gate.record(event.kind, event.fields))))
-            self.loop = DoorLoop(Door(config.door.release_seconds), lock or SimulatedLock(), journal.post)
+            self._journal = parts.enter_context(closing(Outbox(lambda event: self.gate.log(event))))
+            self._reloads = parts.enter_context(closing(Outbox(self._reload_unasked)))
+            self.loop = DoorLoop(config, lock, self._report)
+            self.loop.door.lock_down(locked_down(self.registry))
             self.gate = Gate(self.registry, self.camera.label, self.loop.decide, self.publish)
             self.reader = SimulatedReader(self.gate.present)
             self.vision = Supervisor(self.gate, self._vision_setup, self.camera.live, self._finish)
+            wiring = Wiring(config, self.loop, self.gate.present, self._report, self._finish)
+            self._links = parts.enter_context(closing(wiring)).links
             self._parts = parts.pop_all()
 
     def __enter__(self) -> "Daemon":
@@ -60,6 +78,59 @@ class Daemon:
         """Safe from any thread, and from a signal handler."""
         self.loop.stop()
 
+    def reload_soon(self) -> None:
+        """Safe from a signal handler, which runs on the door loop's thread."""
+        self._reloads.post(Event("reload", {}))
+
+    def reload(self) -> list[str]:
+        """Gives the changed keys that need a restart."""
+        with self.gate.lock:
+            registry, old = self.registry, self.registry.config
+            try:
+                registry.config, self._restart_for = reloaded(old, registry.site.config())
+            except ApplianceError as error:
+                reason = f"{error}; the config from before stays in force"
+                self.gate.record("config", {"state": "refused", "reason": reason})
+                raise ApplianceError(reason) from error
+            recognition = registry.config.recognition
+            registry.gallery.risk, registry.gallery.claim_risk = recognition.risk, recognition.claim_risk
+            if set(changed_keys(old.recognition, recognition)) - {"risk", "claim_risk"}:
+                self.vision.restart()
+            self.loop.configure(registry.config)
+            self.gate.record("config", {"state": "reloaded", "restart_for": self._restart_for})
+            return self._restart_for
+
+    def unlock(self, by: str) -> None:
+        """Like a grant, it reaches the door only after it has reached the log."""
+        with self.gate.lock:
+            if locked_down(self.registry) or self.loop.state.lockdown:
+                self.gate.record("unlock", {"state": "refused", "by": by})
+                raise ApplianceError("the door is in lockdown; `appliance lockdown off` ends that")
+            self.registry.store.log.add("unlock", {"by": by})
+            self.publish(Event("unlock", {"by": by}))
+            self.loop.unlock()
+
+    def status(self) -> Status:
+        """Waits on nothing."""
+        state, config = self.loop.state, self.registry.config
+        local = local_time(config.time)
+        free = config.is_open(config.door.free_access, local)
+        inputs: dict[Any, bool] = {name: name in state.active for name, line in config.inputs if line}
+        return Status(
+            door="lockdown" if state.lockdown else "free access" if free else "normal",
+            lock="released" if state.released else "locked",
+            cause=state.cause,
+            simulated=self._simulated,
+            contact=None if "contact" not in inputs else "open" if inputs["contact"] else "closed",
+            inputs=inputs,
+            alarms=sorted(state.alarms),
+            vision=self.vision.fault or "ready",
+            links={name: link.fault or "ready" for name, link in self._links.items()},
+            clock_trusted=local is not None,
+            local_time=local,
+            restart_for=self._restart_for,
+        )
+
     def publish(self, event: Event) -> None:
         for outbox in self._outboxes:
             outbox.post(event)
@@ -67,17 +138,31 @@ class Daemon:
     def perform(self, request: Request[Reply]) -> Reply:
         if isinstance(request, Order):
             return request.run(self)
+        if isinstance(request, Lockdown) and request.on:
+            self.loop.lock_down(True)  # At once, and even if the database then fails to keep it.
         with self.gate.lock:
             bundle = self.registry.store.bundle
             reply = request.run(self.registry)
             if self.registry.store.bundle != bundle:
                 self.vision.restart()
                 self.gate.change_gallery()
+            if isinstance(request, Lockdown):
+                self.loop.lock_down(request.on)
+                self.publish(Event("lockdown", request.fields))
             return reply
+
+    def _report(self, event: Event) -> None:
+        self.publish(event)
+        self._journal.post(event)
+
+    def _reload_unasked(self, _: Event) -> None:
+        with suppress(ApplianceError):  # It has been published and logged.
+            self.reload()
 
     def _vision_setup(self) -> Setup:
         with self.gate.lock:
-            return Setup(self.registry.bundle.path, self.camera, self.registry.config)
+            keyless = self.registry.config.model_copy(update={"osdp": OsdpConfig()})
+            return Setup(self.registry.bundle.path, self.camera, keyless)
 
     def _finish(self, failure: Exception | None) -> None:
         self._failure = failure

@@ -13,6 +13,7 @@ from appliance.access.doorkeeper import Doorkeeper
 from appliance.errors import ApplianceError
 from appliance.reasons import Reason
 from appliance.recognition.evidence import Focus, Sighting
+from appliance.service.admission import veto_of
 from appliance.service.events import Event, Listener, anonymous_fields, decision_event
 from appliance.service.registry import Registry
 from appliance.store.vault import pin_matches
@@ -25,10 +26,11 @@ class Gate:
         self.registry = registry
         self.lock = threading.RLock()
         self._camera, self._door, self._publish = camera, door, publish
-        self._keeper = Doorkeeper(registry.gallery, registry.store.people.by_number)
+        self._keeper = Doorkeeper(registry.gallery, registry.store.people.by_number, veto=veto_of(registry))
         # A restart begins every PIN's wait afresh, since the wall clock cannot be trusted to measure it.
         self._started = time.monotonic()
         self._guessed_at: dict[int, float] = {}
+        self.last_card: str | None = None  # For the installer, who must learn what a reader makes of a card.
 
     @property
     def focus(self) -> Focus:
@@ -66,12 +68,18 @@ class Gate:
                 self._publish(Event("prompt", {"reason": "look at the camera"}))
 
     def record(self, kind: str, fields: Mapping[str, object]) -> None:
-        """Publish and log something that is not a decision. The door goes on if the log fails."""
-        self._publish(Event(kind, fields))
+        """Publish and log something that is not a decision."""
+        event = Event(kind, fields)
+        self._publish(event)
+        self.log(event)
+
+    def log(self, event: Event) -> None:
+        """The door goes on if this fails."""
         with self.lock, suppress(ApplianceError):
-            self.registry.store.log.add(kind, fields)
+            self.registry.store.log.add(event.kind, event.fields)
 
     def _card(self, card: Card) -> list[Decision]:
+        self.last_card = card.number
         person = self.registry.store.people.by_card(card.number)
         return self._keeper.claim(person, time.monotonic()) if person else [Decision(Reason.UNKNOWN_CARD)]
 

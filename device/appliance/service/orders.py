@@ -6,6 +6,7 @@ from pydantic import Field
 
 from appliance.access.people import clean_card
 from appliance.service.control import Order
+from appliance.service.status import Status
 from appliance.service.vision_messages import Picture
 
 if TYPE_CHECKING:
@@ -25,6 +26,35 @@ class TypePin(Order):
 
     def run(self, daemon: "Daemon") -> None:
         daemon.reader.type_pin(self.user, self.pin)
+
+
+class Unlock(Order):
+    """Release the lock for the usual time."""
+
+    by: str = Field(min_length=1, max_length=200)  # Who asked, for the log.
+
+    def run(self, daemon: "Daemon") -> None:
+        daemon.unlock(self.by)
+
+
+class GetStatus(Order):
+    def run(self, daemon: "Daemon") -> Status:
+        return daemon.status()
+
+
+class Reload(Order):
+    def run(self, daemon: "Daemon") -> list[str]:
+        """The changed keys that need a restart."""
+        return daemon.reload()
+
+
+class TakeLastCard(Order):
+    """The number last read, known or not. Asking forgets it."""
+
+    def run(self, daemon: "Daemon") -> str | None:
+        with daemon.gate.lock:
+            card, daemon.gate.last_card = daemon.gate.last_card, None
+        return card
 
 
 class TakePicture(Order):

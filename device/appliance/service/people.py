@@ -1,7 +1,9 @@
 """Changes to who may enter."""
 
 import time
+from collections.abc import Collection
 
+from appliance.access.dates import parse_date
 from appliance.access.people import Consent, Person, clean_card, clean_consent, clean_name
 from appliance.arrays import Vectors
 from appliance.checked import Checked
@@ -39,6 +41,27 @@ class Credentials(Checked):
         return person
 
 
+class Terms(Checked):
+    """When someone may enter. None leaves a value as it is, and an empty one takes it away."""
+
+    groups: tuple[str, ...] | None = None
+    valid_from: str | None = None  # As typed.
+    valid_until: str | None = None
+    suspended: bool | None = None
+    extended: bool | None = None
+
+    def applied_to(self, person: Person, known_groups: Collection[str]) -> Person:
+        changes = self.model_dump(exclude_none=True)
+        if self.groups:
+            changes["groups"] = tuple(dict.fromkeys(_group(typed, known_groups) for typed in self.groups))
+        for key in changes.keys() & {"valid_from", "valid_until"}:
+            changes[key] = parse_date(changes[key]) if changes[key] else None
+        person = person.model_copy(update=changes)
+        if person.valid_from and person.valid_until and person.valid_until < person.valid_from:
+            raise ApplianceError(f"access would end on {person.valid_until}, before it begins on {person.valid_from}")
+        return person
+
+
 class Biometric(Checked):
     bundle: str
     spectra: tuple[Spectrum, ...]
@@ -52,6 +75,7 @@ class Enrol(Change):
     name: str
     consent: str
     credentials: Credentials = Credentials()
+    terms: Terms = Terms()
     face: Biometric | None = None
     replace: bool = False
 
@@ -66,7 +90,7 @@ class Enrol(Change):
             person = person.model_copy(update={"consents": (*person.consents, consent)})
             if self.face:
                 person = self._with_face(registry, person, self.face)
-            person = _save(registry, person, self.credentials, "enrolled")
+            person = _save(registry, person, self.credentials, self.terms, "enrolled")
         _settle(registry, person, erased=self.replace or not person.spectra)
         return person
 
@@ -99,11 +123,13 @@ class Enrol(Change):
 
 class Amend(Change):
     name: str
-    credentials: Credentials
+    credentials: Credentials = Credentials()
+    terms: Terms = Terms()
 
     def run(self, registry: Registry) -> Person:
         with registry.store.database.transaction():
-            person = _save(registry, registry.store.people.named(self.name), self.credentials, "changed")
+            person = registry.store.people.named(self.name)
+            person = _save(registry, person, self.credentials, self.terms, "changed")
         _settle(registry, person, erased=True)
         return person
 
@@ -121,15 +147,26 @@ class Remove(Change):
         return person
 
 
-def _save(registry: Registry, person: Person, credentials: Credentials, event: str) -> Person:
+def _group(typed: str, known: Collection[str]) -> str:
+    for group in (typed, *known):
+        if group in known and group.casefold() == typed.strip().casefold():
+            return group
+    raise ApplianceError(
+        f"no group {typed[:60]!r} in the config in force, which has {', '.join(known) or 'none'}; "
+        "add it under [groups], then run `appliance reload`"
+    )
+
+
+def _save(registry: Registry, person: Person, credentials: Credentials, terms: Terms, event: str) -> Person:
     store = registry.store
-    person = credentials.applied_to(person)
+    person = terms.applied_to(credentials.applied_to(person), registry.config.groups)
     if not person.spectra:
         store.biometrics.drop_templates(person.number)
         store.biometrics.drop_crops(person.number)
     store.people.save(person)
     details = {"factors": person.factors, "card": bool(person.card), "pin": bool(person.pin_hash)}
-    store.log.add(event, details, person.number)
+    changed = set(terms.model_dump(exclude_none=True))
+    store.log.add(event, details | person.model_dump(mode="json", include=changed), person.number)
     return person
 
 

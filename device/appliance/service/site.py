@@ -24,6 +24,8 @@ class Site:
         if chosen := os.environ.get("APPLIANCE_HOME"):
             return cls(Path(chosen).expanduser().absolute())
         if SYSTEM_HOME.is_dir():
+            if not os.access(SYSTEM_HOME, os.X_OK):
+                raise ApplianceError(f"{SYSTEM_HOME}: this site belongs to the service; run the command with sudo")
             return cls(SYSTEM_HOME)
         return cls(Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "appliance")
 
@@ -38,6 +40,10 @@ class Site:
     @property
     def key_path(self) -> Path:
         return self.home / "site.key"
+
+    @property
+    def relay_path(self) -> Path:
+        return self.home / "relay.json"
 
     def bundle_path(self, bundle: str) -> Path:
         return self.home / f"{bundle}.bundle"

@@ -1,0 +1,90 @@
+"""The site's time, its schedules, and the groups that follow them."""
+
+from collections.abc import Callable
+from datetime import date, datetime
+from typing import Annotated, Literal, Self
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from appliance.access.dates import parse_date
+from appliance.access.schedule import parse_span
+from appliance.config.section import Section
+from appliance.errors import ApplianceError
+
+ALWAYS, NEVER = "always", "never"
+STARTER = """\
+[time]
+# With no zone, the system's is used.
+# zone = "Europe/Lisbon"
+# holidays = []
+# "synchronised" trusts the clock once the network has set it; "always" is for a clock with a battery.
+# trust = "synchronised"
+
+[schedules]
+# For example: office = ["Mon-Fri 08:00-18:00", "Sat 09:00-13:00"]
+
+[groups]
+# For example: staff = "office"
+"""
+
+
+def _parsed(parse: Callable[[str], object], typed: str) -> object:
+    try:
+        return parse(typed)
+    except ApplianceError as error:
+        raise ValueError(str(error)) from None
+
+
+def _span(typed: str) -> str:
+    _parsed(parse_span, typed)
+    return typed
+
+
+Day = Annotated[date, BeforeValidator(lambda given: _parsed(parse_date, given) if isinstance(given, str) else given)]
+Spans = Annotated[
+    list[Annotated[str, AfterValidator(_span)]],
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+]
+
+
+class TimeConfig(Section):
+    zone: str | None = None
+    holidays: list[Day] = Field(default_factory=list)
+    trust: Literal["synchronised", "always"] = "synchronised"
+
+    @field_validator("zone")
+    @classmethod
+    def _known_zone(cls, typed: str | None) -> str | None:
+        if typed is None:
+            return None
+        for zone in available_timezones():
+            if zone.lower() == typed.strip().lower().replace(" ", "_"):
+                return zone
+        raise ValueError("expected a zone such as 'Europe/Lisbon'; `timedatectl list-timezones` lists them")
+
+
+class ScheduleSections(Section):
+    time: TimeConfig = Field(default_factory=TimeConfig)
+    schedules: dict[str, Spans] = Field(default_factory=dict)
+    groups: dict[str, str] = Field(default_factory=dict)  # Each group's schedule.
+
+    def is_open(self, schedule: str, local: datetime | None) -> bool:
+        """Every schedule permits something, so with no trusted time all but `always` are closed."""
+        if local is None or schedule in (ALWAYS, NEVER):
+            return schedule == ALWAYS
+        return any(parse_span(span).covers(local, self.time.holidays) for span in self.schedules[schedule])
+
+    def schedules_used(self) -> dict[str, str]:
+        """By the key that names each."""
+        return {f"groups.{group}": schedule for group, schedule in self.groups.items()}
+
+    @model_validator(mode="after")
+    def _known_schedules(self) -> Self:
+        for name in self.schedules.keys() & {ALWAYS, NEVER}:
+            raise ValueError(f"schedules.{name}: {ALWAYS!r} and {NEVER!r} are built in; choose another name")
+        known = [ALWAYS, NEVER, *self.schedules]
+        for key, schedule in self.schedules_used().items():
+            if schedule not in known:
+                raise ValueError(f"{key}: no such schedule; expected one of {', '.join(known)}")
+        return self

@@ -1,0 +1,136 @@
+#!/usr/bin/env bash
+# Installs, upgrades or removes the door service, from the checkout that holds this file.
+set -euo pipefail
+umask 022
+
+usage() {
+    cat <<'END'
+Usage: sudo systemd/install.sh [--bundle standard|builtin|FILE] [--uninstall] [--root DIR]
+  --bundle     The bundle of a new site. An existing site keeps its own.
+  --uninstall  Remove the service and the program. The site in /var/lib/appliance stays.
+  --root       Work under DIR, and leave this machine's packages and services alone.
+END
+}
+
+fail() {
+    echo "error: $*" >&2
+    exit 2
+}
+
+root='' uninstall='' bundle=()
+while (($#)); do
+    case $1 in
+    --root | --bundle)
+        [[ ${2:-} ]] || fail "$1 needs a value; see --help"
+        if [[ $1 == --root ]]; then root=$(realpath -m -- "$2"); else bundle=(--bundle "$2"); fi
+        shift
+        ;;
+    --uninstall) uninstall=yes ;;
+    -h | --help) usage && exit ;;
+    *) fail "unknown option $1; see --help" ;;
+    esac
+    shift
+done
+root=${root%/}
+((EUID == 0)) || fail "run this with sudo"
+
+checkout=$(dirname "$(dirname "$(realpath "$0")")")
+python=/usr/bin/python3 # Only the system's own Python sees the system's picamera2.
+program=$root/opt/appliance
+home=$root/var/lib/appliance
+unit=$root/etc/systemd/system/appliance.service
+users=$root/etc/sysusers.d/appliance.conf
+launcher=$root/usr/local/bin/appliance
+boot=$root/boot/firmware/config.txt
+
+on_this_machine() {
+    [[ $root ]] || "$@"
+}
+
+install_packages() {
+    local packages=(python3-venv) absent=() package
+    [[ ! -f $boot ]] || packages+=(python3-picamera2)
+    for package in "${packages[@]}"; do
+        [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || absent+=("$package")
+    done
+    if ((${#absent[@]})); then
+        apt-get update
+        apt-get install --yes --no-install-recommends "${absent[@]}"
+    fi
+}
+
+# Beside the release in use, which goes on running if this fails.
+build_release() {
+    local limits=()
+    # picamera2's compiled helpers are built for the system's NumPy, and newer OpenCV wheels demand NumPy 2.
+    if [[ $("$python" -c 'import numpy; print(numpy.__version__)' 2>/dev/null) == 1.* ]]; then
+        limits=('numpy<2' 'opencv-contrib-python-headless<4.12')
+    fi
+    # pip builds inside the source, and would leave root's files in the checkout.
+    cp -R "$checkout"/{pyproject.toml,README.md,device,training,exports} "$source"
+    "$python" -m venv --system-site-packages "$release"
+    "$release/bin/python" -m pip install --quiet --disable-pip-version-check "${source}[gpio,osdp]" "${limits[@]}"
+    ORT_DISABLE_TELEMETRY=1 "$release/bin/python" -P -c 'import appliance.service.doctor, onnxruntime'
+}
+
+make_site() {
+    install -D -m 644 "$checkout/systemd/appliance.sysusers" "$users"
+    systemd-sysusers ${root:+"--root=$root"} appliance.conf
+    mkdir -p "$home"
+    chmod 700 "$home"
+    chown -R "$(awk -F: '$1 == "appliance" { print $3 ":" $4 }' "$root/etc/passwd")" "$home"
+    if [[ -e $home/site.db ]]; then
+        APPLIANCE_HOME=$home "$release/bin/appliance" log --last 1 >/dev/null ||
+            fail "the new release cannot open the site, so nothing was changed"
+    else
+        APPLIANCE_HOME=$home "$release/bin/appliance" init "${bundle[@]}" </dev/null
+    fi
+}
+
+switch_release() {
+    ln -sfn "$(basename "$release")" "$program/next"
+    sync --file-system "$program"
+    mv -T "$program/next" "$program/current"
+    release=''
+    mkdir -p "$(dirname "$launcher")"
+    ln -sfn ../../../opt/appliance/current/bin/appliance "$launcher"
+    install -D -m 644 "$checkout/systemd/appliance.service" "$unit"
+    systemctl --root="${root:-/}" --quiet enable appliance.service
+    on_this_machine systemctl daemon-reload
+    on_this_machine systemctl restart appliance.service || fail "the service did not start; see journalctl -u appliance"
+    find "$program" -maxdepth 1 -name 'release-*' ! -name "$(readlink "$program/current")" -exec rm -rf {} +
+}
+
+# Without this the kernel keeps a pin driven after its process has died.
+ask_for_strict_gpiod() {
+    if [[ -f $boot ]] && ! grep -q '^dtparam=strict_gpiod' "$boot"; then
+        printf '\n[all]\ndtparam=strict_gpiod\n' >>"$boot"
+        echo "Added dtparam=strict_gpiod to $boot. Reboot before you wire the lock."
+    fi
+}
+
+if [[ $uninstall ]]; then
+    if [[ -f $unit ]]; then
+        on_this_machine systemctl stop appliance.service # This relocks, so it comes while the program is there.
+        systemctl --root="${root:-/}" --quiet disable appliance.service
+    fi
+    rm -rf "$unit" "$users" "$launcher" "$program"
+    on_this_machine systemctl daemon-reload
+    echo "Removed. The site, with its people and its key, is still in $home; delete that folder to erase them."
+    exit
+fi
+
+[[ $(getconf LONG_BIT) == 64 ]] || fail "this needs the 64-bit system"
+on_this_machine install_packages
+mkdir -p "$program"
+exec 9<"$program"
+flock --nonblock 9 || fail "another installation is under way"
+source=$(mktemp -d)
+release=$(mktemp -d "$program/release-XXXXXX")
+trap 'rm -rf "$source" ${release:+"$release"}' EXIT
+chmod 755 "$release"
+build_release
+make_site
+ask_for_strict_gpiod
+switch_release
+echo "Installed. Describe the wiring in $home/config.toml, restart the service, and run: sudo appliance doctor --walk"
