@@ -106,3 +106,24 @@ def _checked(scores: Floats, kind: str) -> Floats:
     if not np.isfinite(scores).all():
         raise ApplianceError(f"some {kind} scores are not finite numbers")
     return scores
+
+
+def equal_error(genuine: Floats, impostor: Floats) -> float:
+    return hter(genuine, impostor, equal_error_threshold(genuine, impostor))
+
+
+def share_interval(wrong: NDArray[np.bool_], claimant: NDArray[Any], owner: NDArray[Any]) -> Interval:
+    """As `interval`, for the share of errors at a fixed threshold, and quick on millions of claims.
+
+    People are given as numbers.
+    """
+    count = max(claimant.max(), owner.max()) + 1
+    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), 500).astype(float)
+
+    def drawn(weights: Floats) -> Floats:
+        table = coo_array((weights, (claimant, owner)), (count, count)).tocsr()
+        own = table.diagonal()
+        return np.asarray(((draws @ table - draws * own) * draws).sum(axis=1) + draws @ own)
+
+    errors, claims = drawn(wrong.astype(float)), drawn(np.ones(len(wrong)))
+    return Interval(*np.quantile(errors[claims > 0] / claims[claims > 0], [0.025, 0.975]).tolist())

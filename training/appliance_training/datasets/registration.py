@@ -11,7 +11,7 @@ from appliance_training.datasets.model import Sample
 
 REACH = 8  # In pixels of the crop: the largest offset that is tried.
 TOLERATED = 2
-CLEARLY = 0.16  # The gain in correlation that tells a true offset from a shadow or a pair of glasses.
+CLEARLY = 0.2  # The gain in correlation that tells a true offset from a shadow or a pair of glasses.
 
 
 @dataclass(frozen=True)
