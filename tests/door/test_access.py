@@ -12,7 +12,7 @@ from appliance.config.schedules import TimeConfig
 from appliance.reasons import Reason
 from appliance.service import clock
 from appliance.service.orders import GetStatus, Swipe
-from door.rig import CARD
+from door.rig import CARD, Rig
 from sites import one_error, staged
 
 DAY, NIGHT, TODAY = datetime(2030, 3, 1, 9), datetime(2030, 3, 1, 23, 59), date(2030, 3, 1)
@@ -75,8 +75,9 @@ def test_terms_are_set_shown_and_obeyed(rig):
     assert [ann[key] for key in ("groups", "valid_from", "valid_until")] == [["Staff"], "2001-12-25", None]
 
 
-def test_verify_and_run_refuse_alike_and_still_name_the_person(rig, orl, tmp_path):
-    rig.site.enroll("six", *orl["s6"][:5], "--card", "6")
+def test_verify_and_run_refuse_alike_and_still_name_the_person(site, hall, orl, tmp_path):
+    rig = Rig.create(site, tmp_path / "chip", hall)
+    site.enroll("six", *orl["s6"][:5], "--card", "6")
     rig.amend("six", suspended=True)
     rig.amend("Ann", suspended=True)
     frames = staged(orl["s6"][5:], tmp_path / "six", repeats=40)

@@ -59,7 +59,9 @@ def cable(tmp_path):
 
 @contextmanager
 def far_end(role, cable, key):
-    info = osdp.PDInfo(ADDRESS, cable, key, flags=[osdp.LibFlag.EnforceSecure] if key else [])
+    """With no key, a reader offers the public install key, and a panel speaks in the clear."""
+    keyless = [osdp.LibFlag.InstallMode] if role == "reader" else []
+    info = osdp.PDInfo(ADDRESS, cable, key, flags=[osdp.LibFlag.EnforceSecure] if key else keyless)
     if role == "panel":
         device = osdp.ControlPanel([info], osdp.LogLevel.Emergency)
     else:
@@ -105,10 +107,10 @@ def test_a_reader_opens_the_door_but_not_with_what_it_kept_during_an_outage(rig,
 
             assert until(heard_again)[0]["reason"] == Reason.UNKNOWN_CARD
         cable.unplug()
-        daemon.wait_for("reader", state="fault")
+        until(lambda: str(cable.path) in rig.order(GetStatus()).links["reader"])
         cable.plug()
         with far_end("reader", cable, KEY):
-            daemon.wait_for("reader", state="ready")
+            until(lambda: rig.order(GetStatus()).links == {"reader": "ready"})
 
 
 def test_a_panel_hears_of_grants_alone_and_of_none_made_during_an_outage(rig, cable):

@@ -4,6 +4,7 @@ import os
 import signal
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import gpiod
 import pytest
@@ -122,13 +123,14 @@ def test_cards_keys_switches_and_alarms(rig):
 def test_cards_the_button_and_the_relock_go_on_without_vision(blow, rig):
     rig.configure("[door]\nrelease_seconds = 0.1\n" + WIRING)
     with rig.running() as daemon:
-        os.kill(until(daemon.children)[0], blow)
+        daemon.wait_for("vision", state="ready")
+        os.kill(daemon.children()[0], blow)
         for act in (lambda: rig.board.wiegand(D0, D1, card_bits(CARD, 26)), lambda: rig.board.set(EXIT, 0)):
             act()
             daemon.wait_for("lock", state="released")
             daemon.wait_for("lock", state="locked")
-        with open(f"/proc/{daemon.process.pid}/maps") as maps:  # noqa: PTH123
-            assert not [line for line in maps if any(name in line for name in ("/cv2/", "/av/", "onnxruntime"))]
+        loaded = Path(f"/proc/{daemon.process.pid}/maps").read_text()
+        assert not [name for name in ("/cv2/", "/av/", "onnxruntime") if name in loaded]
     assert rig.board.changes(RELAY) == [0, 1, 0, 1, 0]
 
 

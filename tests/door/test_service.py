@@ -99,7 +99,7 @@ def test_the_installer_installs_upgrades_and_uninstalls(tmp_path):
     boot.write_text("[cm4]\notg_mode=1")
     home, command = root / "var/lib/appliance", root / "usr/local/bin/appliance"
     # The libraries are borrowed from this environment, so that only the project itself is built.
-    borrowed = {"PYTHONPATH": sysconfig.get_path("platlib"), "PIP_NO_DEPS": "1", "PIP_NO_COMPILE": "0"}
+    borrowed = {"PYTHONPATH": sysconfig.get_path("platlib"), "PIP_NO_DEPS": "1"}
 
     def install(*words, status=0):
         return run(SYSTEMD / "install.sh", "--root", root, *words, status=status, **borrowed)

@@ -1,7 +1,7 @@
 """The relay, the switches, the LED, the buzzer and a Wiegand reader, on gpiod 2."""
 
 import errno
-import threading
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from datetime import timedelta
 from pathlib import Path
@@ -14,6 +14,7 @@ from appliance.access.door import Input
 from appliance.config.wiring import Line, WiegandConfig
 from appliance.errors import ApplianceError
 from appliance.hardware.wiegand import FRAME_GAP, Decoder, Garbled
+from appliance.hardware.worker import Worker
 
 HEADER_LABELS = ("pinctrl-rp1", "pinctrl-bcm2711", "pinctrl-bcm2835")
 DEBOUNCE = timedelta(milliseconds=20)
@@ -68,18 +69,15 @@ class GpioLock(Output):
         self.set(False)
 
 
-class _Watch:
-    """Waits for edges on its own thread."""
+class _Watch(Worker):
+    """Waits for edges."""
 
     def __init__(self, request: gpiod.LineRequest, failed: Callable[[Exception], None]) -> None:
         self._request, self._failed = request, failed
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
+        super().__init__()
 
     def close(self) -> None:
-        self._stopping.set()
-        self._thread.join()
+        super().close()
         self._request.release()
 
     def _run(self) -> None:
@@ -92,8 +90,8 @@ class _Watch:
     def _edges(self, seconds: float) -> list[gpiod.EdgeEvent]:
         return self._request.read_edge_events() if self._request.wait_edge_events(seconds) else []
 
-    def _step(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _step(self) -> None: ...
 
 
 class Switches(_Watch):

@@ -2,8 +2,8 @@
 
 import queue
 import termios
-import threading
 import time
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import inf
@@ -17,6 +17,7 @@ from appliance.access.credentials import Card, Credential
 from appliance.access.door import DoorState
 from appliance.config.wiring import LinkConfig, PanelConfig
 from appliance.hardware.wiegand import CARD_BITS, KEYS, Garbled, Keypad, card_bits, read_card
+from appliance.hardware.worker import Worker
 
 STEP_SECONDS = 0.05
 FRESH_SECONDS = 1.0  # A read that is older than this, or may be, opens nothing.
@@ -59,19 +60,13 @@ class _Port(osdp.Channel):
             return None
 
 
-class _Link:
-    """Keeps one link up, on its own thread. `fault` is None while it can carry a read."""
+class _Link(Worker):
+    """Keeps one link up. `fault` is None while it can carry a read."""
 
     def __init__(self, config: LinkConfig, note: Callable[[str | None], None]) -> None:
         self.fault: str | None = "starting"
         self._config, self._note = config, note
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
-
-    def close(self) -> None:
-        self._stopping.set()
-        self._thread.join()
+        super().__init__()
 
     def _run(self) -> None:
         config = self._config
@@ -85,8 +80,8 @@ class _Link:
                 self._set(f"{config.port}: {error}")
                 self._stopping.wait(RETRY_SECONDS)
 
-    def _serve(self, info: osdp.PDInfo, port: _Port) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _serve(self, info: osdp.PDInfo, port: _Port) -> None: ...
 
     def _going(self, port: _Port) -> bool:
         if port.error:
@@ -137,7 +132,9 @@ class OsdpReader(_Link):
                 up_at = now
                 # A reader hands over what it kept during an outage as soon as it is heard again.
                 if now - max(doubted_at, port.resumed_at) < FRESH_SECONDS:
-                    doubted_at = now if event else doubted_at
+                    if event:
+                        doubted_at = now
+                        self._set("a read was dropped, since it may date from an outage")
                     continue
                 self._set(None)
                 for read in filter(None, _reads(event, keypad, now)):

@@ -56,7 +56,7 @@ class Board:
     def _send(self, pin, edges):
         path = self.folder / f"{pin}.edges"
         if path.exists():
-            with open(os.open(path, os.O_RDWR), "w") as pipe:
+            with os.fdopen(os.open(path, os.O_RDWR), "w") as pipe:
                 pipe.write(edges)
 
 
