@@ -48,3 +48,19 @@ def impostors(thermal, face):
             shift = np.column_stack([np.eye(2), face.box[2:] * way * step])
             pictures[f"offset {name} {step}"] = cv2.warpAffine(thermal, shift, thermal.shape[::-1], borderValue=cold)
     return pictures
+
+
+def warm_where(face, picture, own_face, thermal):
+    """A real thermal head, moved to where another face is in its picture."""
+    scale = face.box[2:] / own_face.box[2:]
+    matrix = np.column_stack([np.diag(scale), face.centre - own_face.centre * scale])
+    return cv2.warpAffine(thermal, matrix, picture.shape[1::-1], borderValue=np.quantile(thermal, 0.1))
+
+
+def recorded(folder, **spectra):
+    """A recording with a folder of frames for each spectrum."""
+    for spectrum, pictures in spectra.items():
+        (folder / spectrum).mkdir(parents=True)
+        for index, picture in enumerate(pictures):
+            cv2.imwrite(str(folder / spectrum / f"{index}.png"), picture)
+    return folder

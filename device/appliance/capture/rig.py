@@ -20,6 +20,7 @@ OPEN_SECONDS = 10.0
 USELESS_SECONDS = 5.0  # Of black or frozen pictures, before the camera is reopened.
 STUCK_SECONDS = 30.0  # Longer than any driver's own time-outs.
 HANDOVER_SECONDS = 0.5  # Without a visible frame for this long, NIR leads.
+OLDEST_SECONDS = 0.1  # A frame that has waited longer is passed over for the next.
 BLACK = 4  # No sampled pixel is brighter.
 LEADS: tuple[Spectrum, ...] = ("visible", "nir")
 
@@ -93,7 +94,7 @@ class Rig:
     def __init__(self, sources: Mapping[Spectrum, Source]) -> None:
         self._arrived = threading.Condition()
         self._opened_at = time.monotonic()
-        self._taken: Frame | None = None
+        self._taken_time = -inf
         self._sensors = {spectrum: Sensor(spectrum, source, self._arrived) for spectrum, source in sources.items()}
         self._leads = [self._sensors[spectrum] for spectrum in LEADS if spectrum in sources]
 
@@ -116,7 +117,7 @@ class Rig:
             if self.blind and any(sensor.stuck for sensor in self._leads):
                 raise ApplianceError(self.blind)
             return None
-        self._taken = lead
+        self._taken_time = lead.time
         others = {spectrum: sensor for spectrum, sensor in self._sensors.items() if spectrum != lead.spectrum}
         frame = paired(lead, {spectrum: sensor.newest for spectrum, sensor in others.items()})
         opening = lead.time - self._opened_at < PAUSE_SECONDS and any(
@@ -132,4 +133,4 @@ class Rig:
         now = time.monotonic()
         fresh = (each.newest for each in self._leads if each.newest and now - each.newest.time < HANDOVER_SECONDS)
         lead = next(fresh, None)
-        return lead if lead and (self._taken is None or lead.time > self._taken.time) else None
+        return lead if lead and lead.time > max(self._taken_time, now - OLDEST_SECONDS) else None

@@ -16,4 +16,4 @@ def find_markers(image: Pixels) -> dict[int, Floats]:
     settings.cornerRefinementMethod = cv2.aruco.CORNER_REFINE_SUBPIX
     detector = cv2.aruco.ArucoDetector(cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_ARUCO_ORIGINAL), settings)
     corners, numbers, _ = detector.detectMarkers(levels)
-    return {int(np.ravel(numbers)[index]): each.reshape(4, 2) for index, each in enumerate(corners)}
+    return {int(np.ravel(numbers)[index]): each.reshape(4, 2).astype(np.float32) for index, each in enumerate(corners)}
