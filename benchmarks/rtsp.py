@@ -74,9 +74,7 @@ def main(enrol: Path, play: Path, scratch: Path) -> None:
                 recoveries.append(time.monotonic() - back)
             print(f"server {kind}: ready again after {min(recoveries):.1f} to {max(recoveries):.1f} s")
     ages = np.loadtxt(scratch / "sitecustomize.py.ages")
-    print(
-        f"age of {len(ages)} frames: median {np.median(ages):.0f} ms, oldest {ages.max():.0f} ms, {(ages >= 200).sum()} of 200 or more"
-    )
+    print(f"age of {len(ages)} frames: median {np.median(ages):.0f} ms, oldest {ages.max():.0f} ms")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from appliance.capture import attached, infrared, picamera
 from appliance.capture.frame import Frame
 from appliance.capture.names import label
+from appliance.capture.recording import Recording
 from appliance.capture.sources import cameras_of
 from appliance.config.cameras import CameraConfig
 from appliance.errors import ApplianceError
@@ -206,4 +207,4 @@ def test_a_label_holds_no_password(address, password):
 def test_a_deep_thermal_recording_keeps_its_values(tmp_path):
     values = (ramp(120, 160) * 100 + 27315).astype(np.uint16)
     cv2.imwrite(str(tmp_path / "ramp.png"), values)
-    assert np.array_equal(next(frames_of("thermal", model="lepton", source=str(tmp_path / "ramp.png"))).image, values)
+    assert np.array_equal(next(Recording(tmp_path / "ramp.png", "thermal").frames()).image, values)

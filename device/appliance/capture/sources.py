@@ -9,7 +9,7 @@ from appliance.capture.names import is_live, is_pi_camera, is_stream, label
 from appliance.capture.pairing import Together
 from appliance.capture.photos import PHOTO_SUFFIXES, entries_in
 from appliance.capture.picamera import PiCamera
-from appliance.capture.recording import Recording, Replay, is_video
+from appliance.capture.recording import Recording, is_video
 from appliance.capture.rtsp import Stream
 from appliance.capture.thermal import InfiRay, Lepton, Mlx90640
 from appliance.capture.webcam import Webcam
@@ -27,11 +27,10 @@ def cameras_of(config: CameraConfig, main: str) -> dict[Spectrum, Source]:
 
 
 def open_camera(camera: Camera | ThermalCamera, spectrum: Spectrum) -> Source:
+    """Never a recording, which must not vouch for whoever is at a real door."""
     name = camera.source
     if isinstance(camera, ThermalCamera) and camera.model == "mlx90640":
         return Mlx90640()
-    if not is_live(name):
-        return Replay(Recording(Path(name), spectrum))
     if isinstance(camera, ThermalCamera):
         return Lepton(name) if camera.model == "lepton" else InfiRay(name)
     source: Source

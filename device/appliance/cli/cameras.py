@@ -46,7 +46,8 @@ def cameras(
             for line in (f"# {each.name}: probably {each.spectrum}", *each.lines, ""):
                 say(line)
     if not found:
-        warn('No camera is attached. For a network camera, put source = "rtsp://HOST/PATH" under [camera].')
+        warn("No free camera was found; a running daemon holds its own.")
+        warn('For a network camera, put source = "rtsp://HOST/PATH" under [camera].')
 
 
 def calibrate(
