@@ -47,7 +47,7 @@ class Recorder:
             started = frame.time if started is None else started
             if frame.time - started > CAMERA_SECONDS:
                 break
-            if frame.time - taken_at < CAMERA_GAP:
+            if frame.time - taken_at < CAMERA_GAP or frame.waiting:
                 continue
             pictures = self._pictures(frame)
             if isinstance(pictures, str):
