@@ -9,7 +9,7 @@ demo: $(VENV)/.demo
 	$(BIN)/appliance demo $(ARGS)
 
 test: $(VENV)/.test
-	$(BIN)/pytest --numprocesses auto $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist loadgroup $(ARGS)
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

@@ -15,7 +15,7 @@ from appliance.recognition.experts import Experts, View
 from appliance.vision.cascade import Cascade
 from appliance.vision.finder import FaceFinder
 from appliance_training.builtin.build import CROWD, build_builtin, lookalike_scores
-from appliance_training.cli.builtin import builtin
+from appliance_training.cli.shipped import builtin
 
 
 def claims(bundle, takes):
@@ -101,7 +101,7 @@ def test_the_command_trains_a_working_bundle_without_the_sample_people(data, mod
     out = tmp_path / "small.bundle"
     app = typer.Typer()
     app.command()(builtin)
-    options = {"london": london, "orl": few, "lfw": lfw, "models": models, "out": out}
+    options = {"london": london, "orl": few, "lfw": lfw, "from": models, "out": out}
     CliRunner().invoke(app, [f"--{key}={value}" for key, value in options.items()], catch_exceptions=False)
     true, false = claims(Bundle.open(out), halves(orl))
     assert true >= 0.5
@@ -113,8 +113,7 @@ def test_the_command_trains_a_working_bundle_without_the_sample_people(data, mod
     [
         ({"london": "absent"}, "absent: expected a folder of photos for each"),
         ({"orl": "orl/s1"}, "s1: expected a folder of photos for each"),
-        ({"lfw": "london"}, "london: expected 1,000 photos or more"),
-        ({"out": "absent/new.bundle"}, "new.bundle: expected the name of a file"),
+        ({"lfw": "london"}, "london: expected 400 photos or more"),
     ],
 )
 def test_a_wrong_folder_is_refused_before_training(data, models, tmp_path, wrong, cause):

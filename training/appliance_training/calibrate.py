@@ -9,20 +9,26 @@ from appliance.recognition.scoring import LOOSEST_FACE_ALONE, score_at
 
 FEWEST_EVENTS = 5  # A rate counts as measured when this many comparisons exceeded its score.
 STEPS_PER_DECADE = 4
+FEWEST_DECADES = 1.5
 MOST_MISSED_ALONE = 0.5
 
 
-def calibrate(impostor_scores: Floats, source: str) -> Calibration:
+def measurable(comparisons: int, people: int | None = None) -> float:
+    """How many decades of rate these can show. A few people show little, however many pictures they have."""
+    return float(np.log10(max(min(comparisons / FEWEST_EVENTS, people * (people - 1) if people else np.inf), 1)))
+
+
+def calibrate(impostor_scores: Floats, source: str, people: int | None = None) -> Calibration:
     """Measured quantiles, continued a hundredfold with an exponential tail.
 
     That tail is heavier than the near-Gaussian one that cosines really have, so it errs on the strict side.
     """
-    steps = int(np.floor(STEPS_PER_DECADE * np.log10(max(impostor_scores.size, 1) / FEWEST_EVENTS)))
-    if steps < 1.5 * STEPS_PER_DECADE:
+    if measurable(impostor_scores.size, people) < FEWEST_DECADES:
         raise ApplianceError(
-            f"{impostor_scores.size} comparisons of different people are too few to calibrate: "
-            "collect more people, for at least 160"
+            f"{impostor_scores.size} comparisons of strangers are too few to set thresholds: "
+            "collect several pictures each of 7 people or more, besides those to train on"
         )
+    steps = int(STEPS_PER_DECADE * measurable(impostor_scores.size, people))
     decades = np.arange(STEPS_PER_DECADE // 2, steps + 2 * STEPS_PER_DECADE + 1) / STEPS_PER_DECADE
     measured = decades[: -2 * STEPS_PER_DECADE]
     scores = np.quantile(impostor_scores, 1 - 10**-measured, method="higher")

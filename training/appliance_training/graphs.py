@@ -7,21 +7,60 @@ import onnx
 from onnx import helper
 
 from appliance.arrays import Floats
+from appliance.preparation.chain import MID_GREY
 from appliance.preparation.rewrite import Graph
+from appliance.vision.normalise import CROP_SHAPES
+from appliance_training.affine import Affine
+
+PEAK = 2**15 - 1
 
 
 def affine_graph(weights: Floats, bias: Floats, input_shapes: Sequence[tuple[int, ...]]) -> bytes:
     """`pixels @ weights + bias`, over the inputs flattened and joined. Shapes leave out the batch."""
     graph = Graph()
-    graph.inputs = [
-        helper.make_tensor_value_info(f"crop_{index}", onnx.TensorProto.FLOAT, (1, *shape))
-        for index, shape in enumerate(input_shapes)
-    ]
+    graph.inputs = [_input(f"crop_{index}", shape) for index, shape in enumerate(input_shapes)]
     rows = [graph.append("Flatten", [given.name], f"{given.name}/row") for given in graph.inputs]
+    # Sixteen bits halve the file. Their rounding matters least on pixels that are centred.
+    step = np.maximum(np.abs(weights).max(axis=0), 1e-30) / PEAK
+    steps = graph.weight("steps", np.round(weights / step).astype(np.int16))
+    floats = graph.append("Cast", [steps], "floats", to=onnx.TensorProto.FLOAT)
+    matrix = graph.append("Mul", [floats, _constant(graph, "step", step)], "weights")
     pixels = graph.append("Concat", rows, "pixels", axis=1)
-    constants = [
-        graph.weight("weights", weights.astype(np.float32)),
-        graph.weight("bias", bias.astype(np.float32)),
-    ]
-    graph.outputs = [graph.append("Gemm", [pixels, *constants], "vector")]
+    centred = graph.append("Sub", [pixels, _constant(graph, "mid", np.array(MID_GREY))], "centred")
+    offset = _constant(graph, "bias", bias + MID_GREY * weights.sum(axis=0))
+    graph.outputs = [graph.append("Gemm", [centred, matrix, offset], "vector")]
     return graph.serialise()
+
+
+def followed_by(source: bytes, affine: Affine) -> bytes:
+    """A network whose vector is made a unit vector, then mapped."""
+    graph = Graph(source)
+    unit = graph.append("LpNormalization", graph.outputs[:1], "mapping/unit")
+    constants = [_constant(graph, f"mapping/{name}", values) for name, values in vars(affine).items()]
+    graph.outputs = [graph.append("Gemm", [unit, *constants], "mapping/vector")]
+    return graph.serialise()
+
+
+def fed_from_crop(source: bytes, mean: float, scale: float, bgr: bool) -> bytes:
+    """A face network, behind the steps that turn the door's RGB crop of 0 to 255 into what it expects."""
+    graph = Graph(source)
+    (given,) = graph.inputs
+    sides = [side.dim_value for side in given.type.tensor_type.shape.dim]
+    nodes, graph.nodes = graph.nodes, []
+    graph.inputs = [_input("door/crop", CROP_SHAPES["arcface"])]
+    order = graph.weight("door/order", np.array([2, 1, 0] if bgr else [0, 1, 2]))
+    value = graph.append("Gather", ["door/crop", order], "door/ordered", axis=1)
+    value = graph.append("Transpose", [value], "door/laid", perm=[0, 2, 3, 1] if sides[-1] == 3 else [0, 1, 2, 3])
+    value = graph.append("Sub", [value, _constant(graph, "door/mean", np.array(mean))], "door/centred")
+    graph.append("Div", [value, _constant(graph, "door/scale", np.array(scale))], given.name)
+    graph.nodes += nodes
+    graph.outputs = graph.outputs[:1]
+    return graph.serialise()
+
+
+def _input(name: str, shape: tuple[int, ...]) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, (1, *shape))
+
+
+def _constant(graph: Graph, name: str, values: Floats) -> str:
+    return graph.weight(name, values.astype(np.float32))

@@ -9,6 +9,13 @@ from appliance.cli import demo, doctor, door, enroll, log, models, people, verif
 from appliance.cli.output import warn
 from appliance.errors import ApplianceError
 
+EXTRAS = {
+    "training": ("sklearn", "scipy", "pywt", "joblib", "matplotlib", "threadpoolctl"),
+    "gpio": ("gpiod",),
+    "osdp": ("osdp", "serial"),
+    "mqtt": ("paho",),
+}
+
 app = typer.Typer(
     help="A face-verification door terminal.\n\nExample: appliance demo",
     no_args_is_help=True,
@@ -37,7 +44,10 @@ def main() -> None:
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except ModuleNotFoundError as error:
-        _fail(f"this command needs {error.name}; install the package with the extra that the README names for it")
+        package = str(error.name).partition(".")[0]
+        extra = next((extra for extra, packages in EXTRAS.items() if package in packages), None)
+        cure = f"in the project's folder, run `pip install '.[{extra}]'`" if extra else "install the package again"
+        _fail(f"this needs {package}, which is not installed: {cure}")
 
 
 def _own_commands() -> set[str | None]:

@@ -21,6 +21,7 @@ from appliance.recognition.manifest import FORMAT, Design, GraphEntry, Manifest
 from appliance.runtime import Network
 
 MANIFEST = "manifest.json"
+NOTES = "notes/"
 MAX_MANIFEST_BYTES = 2**20
 MAX_UNPACKED_BYTES = 512 * 2**20  # Twice a ResNet-100 face network.
 
@@ -33,12 +34,10 @@ class Bundle:
     @classmethod
     def open(cls, path: Path) -> "Bundle":
         """Read the manifest. Graphs are read, and checked, when they are asked for."""
-        with _reading(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise ApplianceError(f"{path}: unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB")
+        with reading(path) as archive:
             if archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES:
                 raise ApplianceError(f"{path}: its manifest is larger than {MAX_MANIFEST_BYTES >> 20} MB")
-            fields = json.loads(_member(archive, MANIFEST))
+            fields = json.loads(member(archive, MANIFEST))
         if isinstance(fields, dict) and fields.get("format", FORMAT) != FORMAT:
             raise ApplianceError(f"{path}: bundle format {fields['format']!r}; this release reads {FORMAT}")
         try:
@@ -51,11 +50,16 @@ class Bundle:
         return self.manifest.design
 
     def graph(self, name: str) -> bytes:
-        with _reading(self.path) as archive:
-            graph = _member(archive, name)
+        with reading(self.path) as archive:
+            graph = member(archive, name)
         if hashlib.sha256(graph).hexdigest() != self.manifest.graphs[name].sha256:
             raise ApplianceError(f"{self.path}: the bundle is damaged ({name} does not match its hash)")
         return graph
+
+    def notes(self) -> dict[str, bytes]:
+        with reading(self.path) as archive:
+            names = [name for name in archive.namelist() if name.startswith(NOTES)]
+            return {name.removeprefix(NOTES): member(archive, name) for name in names}
 
     def network(self, name: str) -> Network:
         """The graph, loaded and shown to give its known answers."""
@@ -74,8 +78,11 @@ def builtin_path() -> Path:
     return Path(str(files("appliance_exports"))) / "builtin.bundle"
 
 
-def write_bundle(path: Path, design: Design, graphs: Mapping[str, bytes]) -> Bundle:
-    """Pack the graphs that the design names, with their hashes and today's answers. Equal in, equal out."""
+def write_bundle(path: Path, design: Design, graphs: Mapping[str, bytes], notes: Mapping[str, bytes] = {}) -> Bundle:
+    """Pack the graphs that the design names, with their hashes and today's answers. Equal in, equal out.
+
+    `notes` are files for the workstation, which the door never reads.
+    """
     names = sorted(design.graph_names)
     entries = {
         name: GraphEntry(
@@ -90,22 +97,26 @@ def write_bundle(path: Path, design: Design, graphs: Mapping[str, bytes]) -> Bun
         archive.writestr(zipfile.ZipInfo(MANIFEST), manifest.model_dump_json(indent=1))
         for name in names:
             archive.writestr(zipfile.ZipInfo(name), graphs[name])
+        for name, note in notes.items():
+            archive.writestr(zipfile.ZipInfo(NOTES + name), note)
     write_whole(path, packed.getvalue(), 0o644)
     return Bundle(path, manifest)
 
 
-def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+def member(archive: zipfile.ZipFile, name: str) -> bytes:
     # Asking for the declared size stops a member that understates it from filling the memory.
-    with archive.open(name) as member:
-        return member.read(archive.getinfo(name).file_size)
+    with archive.open(name) as file:
+        return file.read(archive.getinfo(name).file_size)
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[zipfile.ZipFile]:
+def reading(path: Path, kind: str = "a bundle") -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise ApplianceError(f"{path}: unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB")
             yield archive
     except OSError as error:
         raise ApplianceError(f"{path}: {error.strerror or error}") from error
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError) as error:
-        raise ApplianceError(f"{path}: not a bundle, or a damaged one ({error})") from error
+        raise ApplianceError(f"{path}: not {kind}, or a damaged one ({error})") from error

@@ -1,6 +1,6 @@
 """Everyone's templates, and the best match for a face."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,7 +64,18 @@ class Gallery:
             array[last] = 0
 
     def best(self, vectors: Vectors, claimed: int | None = None, apart_from: int | None = None) -> Match | None:
-        """The closest of everyone, or the claimed person alone. Each is judged by the first matcher that can."""
+        """The closest of everyone, or the claimed person alone."""
+        match = self._closest(vectors, claimed, apart_from)
+        if claimed is not None and match and match.accepted and (rival := self._closest(vectors, None, claimed)):
+            # A face that is plainly more like a colleague is not the card's owner, whatever it scores.
+            calibration = rival.matcher.calibration
+            plain = score_at(calibration, max(rival.matcher.claim_rate / len(self), calibration.rates[-1]))
+            if rival.matcher == match.matcher and rival.score > max(match.score, plain or 0):
+                return replace(match, threshold=rival.score)
+        return match
+
+    def _closest(self, vectors: Vectors, claimed: int | None, apart_from: int | None) -> Match | None:
+        """Each person is judged by the first matcher that can."""
         if claimed is not None and claimed not in self._rows:
             return None
         first = 0 if claimed is None else self._rows[claimed]
@@ -98,7 +109,7 @@ class Gallery:
         matchers = self.design.matchers_of(vectors)
         if not matchers:
             return Reason.NO_EXPERT
-        if claimed is not None and self.best(vectors, claimed) is None:
+        if claimed is not None and self._closest(vectors, claimed, None) is None:
             return Reason.NOT_ENROLLED
         if claimed is None and not any(matcher.face_alone for matcher in matchers):
             return Reason.WEAK_BUNDLE

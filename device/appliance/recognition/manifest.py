@@ -10,6 +10,7 @@ from appliance.checked import Checked
 from appliance.kinds import CropKind, Spectrum
 
 FORMAT = 1
+EXPERT_NAME = r"^[a-z][a-z0-9_]{0,59}$"
 Rule: TypeAlias = Literal["average", "max", "min", "product", "weighted"]
 Rate: TypeAlias = Annotated[float, Field(gt=0, lt=1)]
 
@@ -30,7 +31,7 @@ class CropEntry(Checked):
 
 
 class ExpertEntry(Checked):
-    name: str = Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")
+    name: str = Field(pattern=EXPERT_NAME)
     graph: str
     inputs: tuple[CropEntry, ...] = Field(min_length=1)
     # The expert whose template is compared instead, for people not enrolled in this one's spectra.

@@ -136,7 +136,7 @@ def turn(site: Site) -> Iterator[Client | None]:
 
 @contextmanager
 def writer_of(site: Site) -> Iterator[Writer]:
-    site.config()
+    site.require()
     with turn(site) as client:
         if client:
             yield client

@@ -2,20 +2,17 @@
 
 from collections.abc import Callable, Iterable
 
-import numpy as np
-
 from appliance.arrays import Vectors
 from appliance.errors import ApplianceError
 from appliance.recognition.networks import Networks
-from appliance.recognition.portrait import Portrait
 from appliance.recognition.scoring import summed
 from appliance.service.bundles import StageTemplates, SwitchBundle
 from appliance.service.control import Writer, writer_of
+from appliance.service.crops import restored
 from appliance.service.registry import pack
 from appliance.service.site import Site
 from appliance.store.biometrics import Crop
 from appliance.store.store import Store
-from appliance.vision.face import Face
 
 BATCH = 50
 
@@ -55,5 +52,4 @@ def _stage(writer: Writer, store: Store, networks: Networks, bundle: str, number
 
 
 def _describe(networks: Networks, crop: Crop) -> Vectors:
-    portrait = Portrait(crop.pictures, Face(np.array(crop.box), np.array(crop.landmarks), 1.0))
-    return networks.experts.describe(portrait.views(networks.finder.detector), enrolling=True)
+    return networks.experts.describe(restored(crop).views(networks.finder.detector), enrolling=True)

@@ -49,11 +49,11 @@ class Site:
         return self.home / f"{bundle}.bundle"
 
     def config(self) -> Config:
-        self._require()
+        self.require()
         return load_config(self.config_path)
 
     def store(self) -> Store:
-        self._require()
+        self.require()
         return Store(self.database_path, Vault.load(self.key_path))
 
     def require_absent(self) -> None:
@@ -85,7 +85,7 @@ class Site:
         write_whole(self.bundle_path(bundle), content)
         return bundle
 
-    def _require(self) -> None:
+    def require(self) -> None:
         if not self.database_path.exists():
             raise ApplianceError(
                 f"{self.home}: no site here ({self.database_path.name} is missing); run `appliance init`"

@@ -30,7 +30,7 @@ from appliance_training.graphs import affine_graph
 
 CLAIM_RATE = 1e-2
 SMALLEST_FACE = 120  # Of 640: calibration photos are portraits, and bystanders are not wanted.
-CROWD = 1000  # A look-alike is the best match among at least so many strangers.
+CROWD = 400  # A look-alike is the best match among at least so many strangers.
 # Synthesis smooths faces, so at equal weights strangers under one light pass more often.
 WEIGHTS = {"eigenface": 0.8, "synthesis": 0.2}
 LANDMARKS = "landmarks.onnx"
@@ -41,8 +41,6 @@ def build_builtin(london: Path, orl: Path, lfw: Path, models: Path | None, out: 
     training = photos_by_person(london) + photos_by_person(orl, HELD_OUT)
     strangers = photos_by_person(lfw)
     _require_crowd(lfw, len(strangers), "photos")
-    if out.is_dir() or not out.parent.is_dir():
-        raise ApplianceError(f"{out}: expected the name of a file in a folder that exists")
     random = np.random.default_rng(0)
     teacher = FaceFinder(YuNet(Network(prepare_detector(hub.obtain(hub.YUNET, models)))))
     portraits = [labelled(photo, teacher) for photo in tracked(training, "Labelling")]

@@ -13,12 +13,12 @@ from appliance_training.builtin.portraits import Portrait
 from appliance_training.builtin.variation import at_another_door, varied
 from appliance_training.eigenfaces import Eigenfaces
 from appliance_training.synthesis import NirSynthesis
+from appliance_training.whitening import within_person
 
 COPIES = 8  # Of each portrait.
 EYE_ERROR = 0.7  # In portrait pixels.
 SHADING_BLUR = 2.5  # What survives this blur, in crop pixels, is taken for shading.
 ASYMMETRY = 0.3  # The weight of differences between left and right, which mostly come from pose and light.
-# Each of the experts' numbers costs 12 kB of the bundle's 5 MB.
 EIGENFACES = 280
 FACTORS = 100
 DOORS = 1000
@@ -66,8 +66,7 @@ def _nuisance_whitening(features: Floats, people: Pixels, doors: Floats) -> Affi
 
     `features` are centred, so `doors`, the average face at each door, are the offsets that doors add.
     """
-    own = [features[people == person] for person in np.unique(people)]
-    within = np.vstack([each - each.mean(axis=0) for each in own])
+    within = within_person(features, people)
     offsets = doors * np.sqrt(DOOR_WEIGHT * len(within) / len(doors) / 2)
     # With both signs, so that centring leaves the offsets whole. Directions with no variance are dropped.
     spread = Eigenfaces(features.shape[1]).fit(np.vstack([within, offsets, -offsets]))

@@ -13,10 +13,10 @@ from appliance.errors import ApplianceError
 from appliance.vision.align import similarity, transform, warp
 from appliance.vision.finder import FaceFinder
 from appliance.vision.normalise import ARCFACE_POINTS, grey
+from appliance.vision.yunet import MIRRORED_ORDER
 
 SIDE = 144
 POINTS = ARCFACE_POINTS + (SIDE - 1) / 2 - ARCFACE_POINTS.mean(axis=0)
-MIRRORED_ORDER = [1, 0, 2, 4, 3]
 LOOKS = 6  # YuNet's landmarks wander with the framing, so a label is the mean of several looks.
 
 

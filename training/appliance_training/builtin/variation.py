@@ -55,9 +55,14 @@ def _turned(portrait: Portrait, random: Generator) -> Portrait:
 def _relit(portrait: Portrait, random: Generator) -> Portrait:
     """Under one lamp in a random place and some ambient light, on a matt generic head."""
     across, down = random.normal((0, -0.2), (0.8, 0.55))
+    return lit(portrait, across, down, random.uniform(0.03, 0.5), random.uniform(0.5, 1.1))
+
+
+def lit(portrait: Portrait, across: float, down: float, ambient: float, gamma: float) -> Portrait:
+    """The lamp's angles are in radians."""
     lamp = np.array([np.sin(across) * np.cos(down), np.sin(down), np.cos(across) * np.cos(down)])
-    shading = np.maximum(_normals() @ lamp, 0) + random.uniform(0.03, 0.5)
-    shading = (shading / shading.max()) ** random.uniform(0.5, 1.1)
+    shading = np.maximum(_normals() @ lamp, 0) + ambient
+    shading = (shading / shading.max()) ** gamma
     return replace(portrait, image=(portrait.image * shading).astype(np.uint8))
 
 

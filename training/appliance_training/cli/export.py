@@ -58,7 +58,9 @@ def evaluate(
     bundle: Annotated[str, typer.Argument(help="A bundle's file, or standard, or builtin.")],
     source: Annotated[Path, typer.Argument(metavar="DATASET", help="A data set, or an LFW pairs.txt.")],
     out: OutOption = Path("report.html"),
-    photos: Annotated[Path | None, typer.Option(metavar="DIR", help="The people's folders, for a list of pairs.")] = None,
+    photos: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The people's folders, for a list of pairs.")
+    ] = None,
     patterns: PatternOption = None,
     eyes: EyesOption = None,
     models: ModelsOption = None,

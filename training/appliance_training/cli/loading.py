@@ -1,12 +1,14 @@
 """Loading a data set for a command, and telling the user what is wrong with it. Import it inside commands."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from appliance.arrays import Spectrum
 from appliance.cli.output import warn
 from appliance_training.cli.meter import Meter
 from appliance_training.datasets.crops import Crops, load_crops
+from appliance_training.datasets.model import DataSet
 from appliance_training.datasets.reading import read_dataset
 from appliance_training.datasets.registration import badly_registered
 from appliance_training.datasets.standins import paired
@@ -14,14 +16,26 @@ from appliance_training.datasets.standins import paired
 MOST_NAMED = 10
 
 
-def paired_crops(source: Path, spectrum: Spectrum, patterns: Sequence[str] | None, eyes: str | None) -> Crops:
-    """Visible and `spectrum`. For a Yale B style folder, the stand-in is made on the way."""
-    dataset = read_dataset(source, patterns or (), eyes.split(",") if eyes else None)
+def data_set(source: Path, patterns: Sequence[str] | None, eyes: str | None) -> DataSet:
+    return read_dataset(source, patterns or (), eyes.split(",") if eyes else None)
+
+
+@contextmanager
+def paired_set(
+    source: Path, spectrum: Spectrum, patterns: Sequence[str] | None, eyes: str | None
+) -> Iterator[tuple[DataSet, Crops]]:
+    """Visible and `spectrum`. For a Yale B style folder, a stand-in is made that lasts as long as the block."""
+    dataset = data_set(source, patterns, eyes)
     with paired(dataset, spectrum, Meter()) as pairs:
         crops = load_crops(pairs, ("visible", spectrum), progress=Meter())
-    if pairs is dataset:  # Else they are files of our own making, and gone by now.
-        _report_flaws(crops)
-    return crops
+        if pairs is dataset:  # Else they are files of our own making.
+            _report_flaws(crops)
+        yield pairs, crops
+
+
+def paired_crops(source: Path, spectrum: Spectrum, patterns: Sequence[str] | None, eyes: str | None) -> Crops:
+    with paired_set(source, spectrum, patterns, eyes) as (_, crops):
+        return crops
 
 
 def visible_crops(source: Path) -> Crops:

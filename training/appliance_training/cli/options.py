@@ -1,10 +1,27 @@
 """Options that the workstation's commands share."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from appliance.errors import ApplianceError
+
+
+class Base(StrEnum):
+    standard = "standard"
+    builtin = "builtin"
+
+
+def _writable(path: Path) -> Path:
+    """Checked first, so that long work is not lost at its end."""
+    if path.is_dir() or not path.absolute().parent.is_dir():
+        raise ApplianceError(f"{path}: expected the name of a file in a folder that exists")
+    return path
+
+
+OutOption = Annotated[Path, typer.Option("--out", metavar="FILE", callback=_writable, help="The file to write.")]
 DataSetArgument = Annotated[
     Path,
     typer.Argument(metavar="DIR", help="A paired data set (a folder or a CSV manifest), or a Yale B style folder."),

@@ -45,7 +45,9 @@ def standard(
 
 
 def examples(
-    orl: OrlOption, out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")], models: ModelsOption = None
+    orl: OrlOption,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")],
+    models: ModelsOption = None,
 ) -> None:
     """Rebuild the example wavelet and eigenspace bundles, on simulated thermal.
 

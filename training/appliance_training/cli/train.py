@@ -47,13 +47,17 @@ def papers_method(
     from appliance_training.export.training import calibrated, fit_fusion, fit_synthesis
     from appliance_training.fusion.eigenspace import EigenspaceFusion
     from appliance_training.fusion.genetic import PAPER, QUICK
+    from appliance_training.fusion.method import Fusion
     from appliance_training.fusion.runner import Runner
     from appliance_training.fusion.wavelet import WaveletFusion
 
-    fusion = {"wavelet": WaveletFusion, "eigenspace": EigenspaceFusion}.get(context.command.name or "")
+    fusions: dict[str | None, type[Fusion]] = {"wavelet": WaveletFusion, "eigenspace": EigenspaceFusion}
+    fusion = fusions.get(context.command.name)
     with paired_set(source, "thermal" if fusion else "nir", patterns, eyes) as (dataset, crops):
         if fusion:
-            fitted = fit_fusion(crops, fusion, QUICK if quick else PAPER, Runner(jobs or -1, scheduler, progress=Meter()))
+            fitted = fit_fusion(
+                crops, fusion, QUICK if quick else PAPER, Runner(jobs or -1, scheduler, progress=Meter())
+            )
         else:
             fitted = fit_synthesis(crops)
         _save(calibrated(fitted, crops, dataset, Networks.load(Bundle.open(builtin_path())).finder), out, json)

@@ -87,8 +87,7 @@ def measure(features: Floats, protocol: Protocol, distance: Distance) -> Measure
             best, own = scores[:, owners == person].max(axis=1), protocol.people[trial.probes] == person
             genuine.append(best[own])
             impostor.append(best[~own])
-    claims = np.concatenate(genuine), np.concatenate(impostor)
-    error = metrics.hter(*claims, metrics.equal_error_threshold(*claims))
+    error = metrics.equal_error(np.concatenate(genuine), np.concatenate(impostor))
     return Measure(float(np.mean(margins > 0)), error, float(margins.mean()))
 
 

@@ -1,17 +1,16 @@
 """Rebuilds exports/standard.json."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
 from appliance.arrays import Floats
-from appliance.capture.photos import entries_in, photos_in, read_photo
+from appliance.capture.photos import read_photo
+from appliance.cli.output import tracked
 from appliance.demo.samples import HELD_OUT
-from appliance.errors import ApplianceError
 from appliance.files import write_whole
 from appliance.preparation.chain import write_floats
 from appliance.preparation.standard import Sources, Tuning, face_chain, face_forms, prepare_detector
@@ -21,6 +20,7 @@ from appliance.runtime import Network
 from appliance.vision.finder import FaceFinder, Found
 from appliance.vision.normalise import ARCFACE_POINTS, arcface_crop, normalise
 from appliance.vision.yunet import YuNet
+from appliance_training.builtin.portraits import photos_by_person
 from appliance_training.calibrate import calibrate, strong_enough
 from appliance_training.standard.ranges import measure_reaches, roughened
 
@@ -60,15 +60,13 @@ def build_tuning(london: Path, orl: Path, lfw: Path, nir: Path, models: Path | N
 
 
 def _faces(
-    finder: FaceFinder, root: Path, most: int | None = None, left_out: Sequence[str] = ()
+    finder: FaceFinder, root: Path, most: float = np.inf, left_out: Sequence[str] = ()
 ) -> Iterator[tuple[str, Found]]:
-    people = [folder for folder in entries_in(root) if folder.is_dir() and folder.name not in left_out]
-    if not people:
-        raise ApplianceError(f"{root}: expected a folder of photos for each person")
-    for folder in track(people, root.name, console=Console(stderr=True)):
-        for path in photos_in(folder)[:most]:
-            if (found := finder.in_photo(read_photo(path))) and found.dominant:
-                yield folder.name, found
+    taken: Counter[str] = Counter()
+    for path in tracked(photos_by_person(root, left_out), root.name):
+        taken[path.parent.name] += 1
+        if taken[path.parent.name] <= most and (found := finder.in_photo(read_photo(path))) and found.dominant:
+            yield path.parent.name, found
 
 
 def _borrowed(visible: Calibration, nir_strangers: Floats) -> Calibration:

@@ -1,0 +1,1 @@
+"""From trained methods to a bundle for the door."""
