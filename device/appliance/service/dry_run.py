@@ -15,6 +15,7 @@ from appliance.recognition.evidence import Sighting
 from appliance.recognition.networks import Networks
 from appliance.recognition.spectra import Sighted
 from appliance.recognition.watcher import Watcher
+from appliance.service.admission import veto_of
 from appliance.service.registry import Registry
 
 
@@ -33,13 +34,16 @@ class DryRun:
 
     def _decide(self, source: Source, claimed: Person | None) -> Decision:
         watcher = Watcher(self._networks, self._registry.config.recognition.min_face_width, self._registration)
-        keeper = Doorkeeper(self._gallery, self._registry.store.people.by_number, braking=False)
+        find = self._registry.store.people.by_number
+        keeper = Doorkeeper(self._gallery, find, braking=False, veto=veto_of(self._registry))
         decisions: list[Decision] = []
         unusable: tuple[Sighted, Sighting] | None = None
         flaw, now = Reason.NO_FACE, 0.0
         with closing(source.frames()) as frames:
             for frame in frames:
                 now = frame.time
+                if claimed and claimed.factors == "credential":
+                    return keeper.claim(claimed, now)[0]
                 if claimed and not keeper.waiting_for_face:
                     decisions += keeper.claim(claimed, now)
                 if sighting := watcher.look(frame, keeper.focus):

@@ -22,9 +22,9 @@ from appliance.recognition.portrait import Portrait
 from appliance.recognition.scoring import summed
 from appliance.recognition.shots import MOST_SHOTS, best_varied, group
 from appliance.recognition.spectra import BADLY_LIT, Sighted
+from appliance.service.crops import stored
 from appliance.service.people import Biometric
 from appliance.service.registry import pack
-from appliance.store.biometrics import Crop
 from appliance.vision.liveness import monochrome
 from appliance.vision.quality import MOST_TURN, Quality
 
@@ -123,7 +123,7 @@ class Sitting:
             bundle=bundle,
             spectra=tuple(dict.fromkeys(spectrum for shot in own for spectrum in shot.portrait.pictures)),
             template=pack(summed([shot.vectors for shot in own])),
-            crops=tuple(_crop(shot.portrait) for shot in own),
+            crops=tuple(stored(shot.portrait) for shot in own),
         )
 
     def _add_file(self, path: Path) -> Reason | None:
@@ -173,12 +173,8 @@ class Sitting:
             return flaw
         sighted = Sighted(frame, spectrum, found, self._registration)
         views = sighted.views(sighted.in_nir(finder.detector))
-        vectors = self._networks.experts.describe(views)
+        vectors = self._networks.experts.describe(views, enrolling=True)
         if not self._networks.bundle.design.matchers_of(vectors):
             return Reason.NO_FACE
         self._shots.append(Shot(origin, vectors, quality.merit, Portrait.of(views, found.face)))
         return None
-
-
-def _crop(portrait: Portrait) -> Crop:
-    return Crop(pictures=portrait.pictures, box=portrait.face.box.tolist(), landmarks=portrait.face.landmarks.tolist())

@@ -44,7 +44,7 @@ class Supervisor:
 
     def close(self) -> None:
         self._stopping.set()
-        self._thread.join()
+        self._thread.join(HANG_SECONDS)
 
     def picture(self) -> Picture:
         """The next frame, for enrolment and for aiming the camera."""
