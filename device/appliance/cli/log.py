@@ -1,39 +1,70 @@
 """`log`."""
 
-from datetime import datetime
+from datetime import datetime, time, timedelta
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from appliance.cli.options import the_site
 from appliance.cli.output import JsonOption, describe, say, say_json
+from appliance.errors import ApplianceError
+
+USUAL_COUNT = 200
 
 
 def log(
-    last: Annotated[int, typer.Option(min=1, max=10**9, help="How many of the newest entries to show.")] = 200,
+    last: Annotated[
+        int | None,
+        typer.Option(min=1, max=10**9, help=f"How many of the newest entries: {USUAL_COUNT}, or with --csv all."),
+    ] = None,
+    person: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person's entries.")] = None,
+    event: Annotated[str | None, typer.Option(metavar="KIND", help="Only this kind, such as decision.")] = None,
+    granted: Annotated[bool | None, typer.Option("--granted/--denied", help="Only these decisions.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="The first day.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="DATE", help="The last day.")] = None,
+    text: Annotated[str | None, typer.Option("--search", metavar="TEXT", help="Part of a name or a detail.")] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a spreadsheet; - prints it.")] = None,
+    check: Annotated[bool, typer.Option("--check", help="Look through the whole log for edits and gaps.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Show decisions and administrative acts, oldest first.
 
-    Example: appliance log --last 20
+    Example: appliance log --person Ada --since 2030-03-01 --denied
     """
+    from appliance.cli.saving import save
+    from appliance.service.history import Filter, as_csv, search
+
+    if csv and (as_json or check):
+        raise ApplianceError("--csv goes with neither --json nor --check")
     site = the_site()
     site.config()
+    count = last or (None if csv else USUAL_COUNT)
+    wanted = Filter(person, event, granted, _midnight("--since", since, 0), _midnight("--until", until, 1), text, count)
     with site.store() as store:
-
-        def name(number: int | None) -> str | None:
-            person = store.people.by_number(number)
-            return None if number is None else person.name if person else f"(removed user {number})"
-
-        for entry in store.log.latest(last):
-            moment = datetime.fromtimestamp(entry.time).astimezone()
-            fields = {
-                "event": entry.event,
-                "person": name(entry.person),
-                "claimed": name(entry.claimed),
-                **entry.details,
-            }
+        if check:
+            verdict = store.log.check()
             if as_json:
-                say_json(fields | {"sequence": entry.sequence, "time": moment.isoformat(timespec="milliseconds")})
+                say_json({"event": "checked", "entries": verdict.entries, "faults": verdict.faults})
             else:
-                say(f"{moment:%Y-%m-%d %H:%M:%S} {describe(fields)}")
+                for line in verdict.faults or [f"The log is intact: {verdict.entries} entries."]:
+                    say(line)
+            raise typer.Exit(1 if verdict.faults else 0)
+        entries = search(store, wanted)
+        if csv:
+            save(csv, map(str.encode, as_csv(entries)))
+            return
+        for entry in entries:
+            if as_json:
+                say_json(entry.as_json())
+            else:
+                say(f"{entry.time:%Y-%m-%d %H:%M:%S} {describe(entry.fields)}")
+
+
+def _midnight(option: str, typed: str | None, days_later: int) -> datetime | None:
+    from appliance.access.dates import parse_date
+
+    try:
+        return None if typed is None else datetime.combine(parse_date(typed) + timedelta(days_later), time())
+    except ApplianceError as error:
+        raise ApplianceError(f"{option}: {error}") from error

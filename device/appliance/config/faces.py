@@ -14,6 +14,9 @@ STARTER = """\
 [privacy]
 # Encrypted crops of enrolled faces let a new bundle rebuild their templates.
 # keep_crops = true
+# A face is erased after this many days without use, and a log entry after this many. 0 keeps them.
+# erase_after_days = 1095
+# log_days = 365
 """
 
 
@@ -25,6 +28,8 @@ class RecognitionConfig(Section):
 
 class PrivacyConfig(Section):
     keep_crops: bool = True
+    erase_after_days: int = Field(default=1095, ge=0, le=36500)
+    log_days: int = Field(default=365, ge=0, le=36500)
 
 
 class FaceSections(Section):

@@ -8,6 +8,7 @@ from pathlib import Path
 from appliance.config.file import STARTER, Config, load_config
 from appliance.errors import ApplianceError
 from appliance.files import write_whole
+from appliance.service.staging import tidy
 from appliance.store.database import Database
 from appliance.store.store import Store
 from appliance.store.vault import KEY_BYTES, Vault
@@ -45,8 +46,21 @@ class Site:
     def relay_path(self) -> Path:
         return self.home / "relay.json"
 
+    @property
+    def ledger_path(self) -> Path:
+        return self.home / "site.ledger"
+
+    @property
+    def settings_paths(self) -> tuple[Path, ...]:
+        """What the owner has set up, and a backup keeps."""
+        return self.config_path, self.home / "registration.json"
+
     def bundle_path(self, bundle: str) -> Path:
         return self.home / f"{bundle}.bundle"
+
+    def has_bundle(self, bundle: str) -> bool:
+        """Whether its file is here, and whole."""
+        return self.bundle_path(bundle).is_file() and _bundle_id(self.bundle_path(bundle)) == bundle
 
     def config(self) -> Config:
         self.require()
@@ -57,6 +71,7 @@ class Site:
         return Store(self.database_path, Vault.load(self.key_path))
 
     def require_absent(self) -> None:
+        tidy(self.database_path)
         if self.database_path.exists():
             raise ApplianceError(f"{self.home}: already a site; `appliance models install` changes its bundle")
 
@@ -80,13 +95,18 @@ class Site:
 
     def add_bundle(self, source: Path) -> str:
         """Copy a bundle in, and give its id."""
-        content = source.read_bytes()
-        bundle = hashlib.sha256(content).hexdigest()[:16]
-        write_whole(self.bundle_path(bundle), content)
+        bundle = _bundle_id(source)
+        write_whole(self.bundle_path(bundle), source.read_bytes())
         return bundle
 
     def require(self) -> None:
+        tidy(self.database_path)
         if not self.database_path.exists():
             raise ApplianceError(
                 f"{self.home}: no site here ({self.database_path.name} is missing); run `appliance init`"
             )
+
+
+def _bundle_id(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

@@ -58,7 +58,7 @@ class Directory:
     def remove(self, number: int) -> None:
         """Delete all that is theirs, and the salt of their key, so that no stray copy can be read either."""
         with self._database.transaction():
-            for table in ("records", "lookups", "templates", "crops"):
+            for table in ("records", "lookups", "templates", "crops", "last_uses"):
                 self._database.run(f"DELETE FROM {table} WHERE person = ?", [number])
             self._database.run("UPDATE people SET salt = ? WHERE number = ?", [TOMBSTONE, number])
 

@@ -8,15 +8,17 @@ from appliance.store.audit import AuditLog
 from appliance.store.biometrics import Biometrics
 from appliance.store.database import Database
 from appliance.store.directory import Directory
+from appliance.store.usage import Usage
 from appliance.store.vault import Vault
 
 
 class Store:
-    def __init__(self, path: Path, vault: Vault) -> None:
-        self.database = Database(path, vault)
+    def __init__(self, path: Path, vault: Vault, salvage: bool = False) -> None:
+        self.database = Database(path, vault, salvage)
         self.people = Directory(self.database)
         self.biometrics = Biometrics(self.database)
         self.log = AuditLog(self.database)
+        self.usage = Usage(self.database)
 
     @property
     def bundle(self) -> str:

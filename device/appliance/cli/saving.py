@@ -1,0 +1,36 @@
+"""Writing what a command exports."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from appliance.cli.options import the_site
+from appliance.errors import ApplianceError
+from appliance.service.staging import flush
+
+
+def save(path: Path, chunks: Iterable[bytes]) -> None:
+    """To a private file that appears whole or not at all, or for `-` to standard output."""
+    if str(path) == "-":
+        sys.stdout.buffer.writelines(chunks)
+        return
+    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+        raise ApplianceError(f"{path}: expected the name of a file, in a folder that exists")
+    path, site = path.resolve(), the_site()
+    if path.parent == site.home.resolve() and path.name.startswith(("site.", site.config_path.name)):
+        raise ApplianceError(f"{path}: is a name that the site uses itself; choose another")
+    try:
+        descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".partial-")
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.writelines(chunks)
+                file.flush()
+                os.fsync(descriptor)
+            Path(name).replace(path)
+        finally:
+            Path(name).unlink(missing_ok=True)
+        flush(path.parent)
+    except OSError as error:
+        raise ApplianceError(f"{path}: not written: {error.strerror}") from error

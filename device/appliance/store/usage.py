@@ -1,0 +1,49 @@
+"""How long ago things happened, in seconds that the daemon has run. No stamp of the wall clock is believed."""
+
+from appliance.store.database import Database
+
+RUNNING = "running_seconds"
+
+
+class Usage:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    @property
+    def running(self) -> float:
+        return float(self._database.setting(RUNNING) or 0)
+
+    def advance(self, seconds: float) -> None:
+        """Whatever has been logged since the last call counts as happening now, which errs on the late side."""
+        database = self._database
+        with database.transaction():
+            running = self.running + seconds
+            database.set(RUNNING, str(running))
+            database.run(
+                "INSERT OR REPLACE INTO last_uses SELECT DISTINCT person, ? FROM log JOIN records USING (person)"
+                " WHERE sequence > (SELECT coalesce(max(sequence), 0) FROM milestones)"
+                """ AND (event = 'enrolled' OR event = 'decision' AND instr(details, '"granted": true'))""",
+                [running],
+            )
+            database.run("INSERT OR IGNORE INTO last_uses SELECT person, ? FROM records", [running])
+            database.run(
+                "INSERT OR IGNORE INTO milestones SELECT sequence, ? FROM log ORDER BY sequence DESC LIMIT 1", [running]
+            )
+
+    def unused_face(self, seconds: float) -> int | None:
+        """Someone with a stored face who has not entered for this long."""
+        number: int | None = self._database.value(
+            "SELECT person FROM last_uses AS own WHERE running <= ? AND ("
+            "EXISTS (SELECT 1 FROM templates WHERE person = own.person) OR "
+            "EXISTS (SELECT 1 FROM crops WHERE person = own.person)) LIMIT 1",
+            [self.running - seconds],
+        )
+        return number
+
+    def logged_before(self, seconds: float) -> int:
+        """The newest sequence that is at least this old, or 0."""
+        sequence: int = self._database.value(
+            "SELECT coalesce(max(sequence), 0) FROM milestones WHERE running <= ?", [self.running - seconds]
+        )
+        self._database.run("DELETE FROM milestones WHERE sequence < ?", [sequence])
+        return sequence
