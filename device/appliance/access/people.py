@@ -34,6 +34,10 @@ class Person(Checked):
     suspended: bool = False
     extended: bool = False  # Needs longer to pass the door.
 
+    def disclosed(self) -> dict[str, object]:
+        """As JSON, without the PIN's hash."""
+        return self.model_dump(mode="json", exclude={"pin_hash"}) | {"pin": bool(self.pin_hash)}
+
 
 def clean_name(typed: str) -> str:
     name = " ".join(unicodedata.normalize("NFC", typed).split())

@@ -32,7 +32,7 @@ def log(
 
     Example: appliance log --person Ada --since 2030-03-01 --denied
     """
-    from appliance.cli.saving import save
+    from appliance.cli.saving import saving
     from appliance.service.history import Filter, as_csv, search
 
     if csv and (as_json or check):
@@ -52,7 +52,8 @@ def log(
             raise typer.Exit(1 if verdict.faults else 0)
         entries = search(store, wanted)
         if csv:
-            save(csv, map(str.encode, as_csv(entries)))
+            with saving(csv) as file:
+                file.writelines(map(str.encode, as_csv(entries)))
             return
         for entry in entries:
             if as_json:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from appliance.cli import demo, doctor, door, enroll, log, models, people, verify
+from appliance.cli import backup, console, demo, doctor, door, enroll, log, models, people, verify
 from appliance.cli.output import warn
 from appliance.errors import ApplianceError
 
@@ -14,6 +14,7 @@ EXTRAS = {
     "gpio": ("gpiod",),
     "osdp": ("osdp", "serial"),
     "mqtt": ("paho",),
+    "console": ("flask", "cheroot"),
 }
 
 app = typer.Typer(
@@ -23,10 +24,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (models.init, *enroll.COMMANDS, verify.verify, *door.COMMANDS, doctor.doctor, log.log, demo.demo):
+for command in (
+    models.init,
+    *enroll.COMMANDS,
+    verify.verify,
+    *door.COMMANDS,
+    doctor.doctor,
+    log.log,
+    *backup.COMMANDS,
+    demo.demo,
+):
     app.command()(command)
 app.add_typer(people.app, name="people")
 app.add_typer(models.app, name="models")
+app.add_typer(console.app, name="console")
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from appliance.cli import roster
 from appliance.cli.options import CardOption, FactorsOption, PinOption, new_pin_hash, the_site
 from appliance.cli.output import JsonOption, say, say_json, say_table, warn
 from appliance.errors import ApplianceError
@@ -13,7 +14,9 @@ from appliance.errors import ApplianceError
 if TYPE_CHECKING:
     from appliance.access.people import Person
 
-app = typer.Typer(help="List, change and remove people.\n\nExample: appliance people list", no_args_is_help=True)
+app = typer.Typer(
+    help="List, change, import, export and remove people.\n\nExample: appliance people list", no_args_is_help=True
+)
 
 
 @app.command("list")
@@ -28,7 +31,7 @@ def list_people(as_json: JsonOption = False) -> None:
         people = list(store.people)
     if as_json:
         for person in people:
-            say_json(person.model_dump(mode="json", exclude={"pin_hash"}) | {"pin": bool(person.pin_hash)})
+            say_json(person.disclosed())
     elif not people:
         say("Nobody is enrolled yet.")
     else:
@@ -147,3 +150,7 @@ def remove(name: str, yes: Annotated[bool, typer.Option("--yes", help="Do not as
     with writer_of(site) as writer:
         writer.perform(Remove(name=name))
     say(f"Removed {name}.")
+
+
+app.command("import")(roster.import_people)
+app.command("export")(roster.export)

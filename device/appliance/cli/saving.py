@@ -3,18 +3,21 @@
 import os
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from appliance.cli.options import the_site
 from appliance.errors import ApplianceError
 from appliance.service.staging import flush
 
 
-def save(path: Path, chunks: Iterable[bytes]) -> None:
-    """To a private file that appears whole or not at all, or for `-` to standard output."""
+@contextmanager
+def saving(path: Path) -> Iterator[BinaryIO]:
+    """A private file that appears whole or not at all, or for `-` to standard output."""
     if str(path) == "-":
-        sys.stdout.buffer.writelines(chunks)
+        yield sys.stdout.buffer
         return
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise ApplianceError(f"{path}: expected the name of a file, in a folder that exists")
@@ -25,7 +28,7 @@ def save(path: Path, chunks: Iterable[bytes]) -> None:
         descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".partial-")
         try:
             with os.fdopen(descriptor, "wb") as file:
-                file.writelines(chunks)
+                yield file
                 file.flush()
                 os.fsync(descriptor)
             Path(name).replace(path)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection
+from contextlib import suppress
 
 from appliance.access.dates import parse_date
 from appliance.access.people import Consent, Person, clean_card, clean_consent, clean_name
@@ -14,6 +15,7 @@ from appliance.recognition.shots import is_duplicate, same_person
 from appliance.service.control import Change
 from appliance.service.registry import Registry, pack, unpack
 from appliance.store.biometrics import Crop
+from appliance.store.store import Store
 
 MOST_CROPS = 60
 
@@ -26,6 +28,15 @@ class Credentials(Checked):
     pin_hash: str | None = None
 
     def applied_to(self, person: Person) -> Person:
+        changed = self.put_on(person)
+        if changed.factors != "face" and not (changed.card or changed.pin_hash) and self != Credentials():
+            raise ApplianceError(f"{person.name!r} would have no way in: give --card or --pin")
+        if self.factors not in (None, "credential", person.factors) and not changed.spectra:
+            raise _faceless(person)
+        return changed
+
+    def put_on(self, person: Person) -> Person:
+        """Even if that leaves them no way in."""
         changes: dict[str, object] = {"factors": self.factors or person.factors}
         if self.card is not None:
             changes["card"] = clean_card(self.card) if self.card else None
@@ -33,12 +44,7 @@ class Credentials(Checked):
             changes |= {"pin_hash": self.pin_hash or None, "wrong_pins": 0}
         if changes["factors"] == "credential":
             changes["spectra"] = ()
-        person = person.model_copy(update=changes)
-        if person.factors != "face" and not (person.card or person.pin_hash):
-            raise ApplianceError(f"{person.name!r} would have no way in: give --card or --pin")
-        if person.factors != "credential" and not person.spectra:
-            raise ApplianceError(f"{person.name!r} has no face enrolled: use `appliance enroll`")
-        return person
+        return person.model_copy(update=changes)
 
 
 class Terms(Checked):
@@ -81,44 +87,15 @@ class Enrol(Change):
 
     def run(self, registry: Registry) -> Person:
         store = registry.store
-        consent = Consent(text=clean_consent(self.consent), time=time.time())
         with store.database.transaction():
-            person = store.people.by_name(self.name)
-            if person is None:
-                identity, number = store.people.reserve()
-                person = Person(id=identity, number=number, name=clean_name(self.name), factors="face", consents=())
-            person = person.model_copy(update={"consents": (*person.consents, consent)})
+            person = with_consent(store.people.by_name(self.name) or newcomer(store, self.name), self.consent)
             if self.face:
-                person = self._with_face(registry, person, self.face)
+                person = with_face(registry, person, self.face, self.replace)
             person = _save(registry, person, self.credentials, self.terms, "enrolled")
-        _settle(registry, person, erased=self.replace or not person.spectra)
+            if person.factors != "credential" and not person.spectra:
+                raise _faceless(person)
+        settle(registry, [person], erased=self.replace or not person.spectra)
         return person
-
-    def _with_face(self, registry: Registry, person: Person, face: Biometric) -> Person:
-        store, design = registry.store, registry.bundle.design
-        if face.bundle != store.bundle:
-            raise ApplianceError("the bundle was changed during this enrolment; enrol again")
-        new = unpack(face.template)
-        old: Vectors = {} if self.replace else registry.template(person.number)
-        if not same_person(design, template([old]), template([new])):
-            raise ApplianceError(f"{person.name!r} is enrolled with another face; --replace starts afresh")
-        nearest = registry.gallery.best(template([new]), apart_from=person.number)
-        twin = store.people.by_number(nearest.person) if nearest and is_duplicate(nearest) else None
-        if twin:
-            raise ApplianceError(f"this face is already enrolled as {twin.name!r}")
-        if self.replace:
-            store.biometrics.drop_crops(person.number)
-        if registry.config.privacy.keep_crops:
-            if len(store.biometrics.crops(person.number)) + len(face.crops) > MOST_CROPS:
-                raise ApplianceError(f"{person.name!r} would have over {MOST_CROPS} shots; --replace starts afresh")
-            for crop in face.crops:
-                store.biometrics.add_crop(person.number, crop)
-        store.biometrics.drop_templates(person.number)
-        store.biometrics.save_template(person.number, face.bundle, pack(summed([old, new])))
-        spectra = tuple(dict.fromkeys(face.spectra if self.replace else person.spectra + face.spectra))
-        # Someone who entered by card alone gains a check, and not a way in without the card.
-        factors = "credential+face" if person.factors == "credential" else person.factors
-        return person.model_copy(update={"spectra": spectra, "factors": factors})
 
 
 class Amend(Change):
@@ -130,7 +107,7 @@ class Amend(Change):
         with registry.store.database.transaction():
             person = registry.store.people.named(self.name)
             person = _save(registry, person, self.credentials, self.terms, "changed")
-        _settle(registry, person, erased=True)
+        settle(registry, [person], erased=True)
         return person
 
 
@@ -143,8 +120,69 @@ class Remove(Change):
             person = store.people.named(self.name)
             store.people.remove(person.number)
             store.log.add("removed", {}, person.number)
-        _settle(registry, person, erased=True)
+        settle(registry, [person], erased=True)
         return person
+
+
+def newcomer(store: Store, name: str) -> Person:
+    identity, number = store.people.reserve()
+    return Person(id=identity, number=number, name=clean_name(name), factors="face", consents=())
+
+
+def with_consent(person: Person, text: str) -> Person:
+    consent = Consent(text=clean_consent(text), time=time.time())
+    return person.model_copy(update={"consents": (*person.consents, consent)})
+
+
+def with_face(registry: Registry, person: Person, face: Biometric, replace: bool = False) -> Person:
+    """Stores the face, and leaves the person to be saved."""
+    store, design = registry.store, registry.bundle.design
+    if face.bundle != store.bundle:
+        raise ApplianceError("the bundle was changed during this enrolment; enrol again")
+    new = unpack(face.template)
+    old: Vectors = {} if replace else registry.template(person.number)
+    if not same_person(design, template([old]), template([new])):
+        raise ApplianceError(f"{person.name!r} is enrolled with another face; --replace starts afresh")
+    nearest = registry.gallery.best(template([new]), apart_from=person.number)
+    twin = store.people.by_number(nearest.person) if nearest and is_duplicate(nearest) else None
+    if twin:
+        raise ApplianceError(f"this face is already enrolled as {twin.name!r}")
+    if replace:
+        store.biometrics.drop_crops(person.number)
+    if registry.config.privacy.keep_crops:
+        if len(store.biometrics.crops(person.number)) + len(face.crops) > MOST_CROPS:
+            raise ApplianceError(f"{person.name!r} would have over {MOST_CROPS} shots; --replace starts afresh")
+        for crop in face.crops:
+            store.biometrics.add_crop(person.number, crop)
+    store.biometrics.drop_templates(person.number)
+    store.biometrics.save_template(person.number, face.bundle, pack(summed([old, new])))
+    spectra = tuple(dict.fromkeys(face.spectra if replace else person.spectra + face.spectra))
+    # Someone who entered by card alone gains a check, and not a way in without the card.
+    factors = "credential+face" if person.factors == "credential" else person.factors
+    return person.model_copy(update={"spectra": spectra, "factors": factors})
+
+
+def save(store: Store, person: Person, terms: Terms, event: str) -> None:
+    """Store the person, and log those of their terms that were given."""
+    if not person.spectra:
+        store.biometrics.drop_face(person.number)
+    store.people.save(person)
+    details = {"factors": person.factors, "card": bool(person.card), "pin": bool(person.pin_hash)}
+    changed = set(terms.model_dump(exclude_none=True))
+    store.log.add(event, details | person.model_dump(mode="json", include=changed), person.number)
+
+
+def settle(registry: Registry, people: list[Person], erased: bool) -> None:
+    """What follows the commit of a change."""
+    for person in people:
+        registry.refresh(person.number)
+    with suppress(OSError):  # It is a second copy, and the next change writes it whole.
+        registry.store.people.ledger().add_to(registry.site.ledger_path)
+    if erased and not registry.store.database.scrub():
+        raise ApplianceError(
+            f"the change to {people[0].name!r} is in force, but another program is reading the database, "
+            "so its old pages stay until that program and the daemon have stopped"
+        )
 
 
 def _group(typed: str, known: Collection[str]) -> str:
@@ -157,23 +195,11 @@ def _group(typed: str, known: Collection[str]) -> str:
     )
 
 
+def _faceless(person: Person) -> ApplianceError:
+    return ApplianceError(f"{person.name!r} has no face enrolled: use `appliance enroll`")
+
+
 def _save(registry: Registry, person: Person, credentials: Credentials, terms: Terms, event: str) -> Person:
-    store = registry.store
     person = terms.applied_to(credentials.applied_to(person), registry.config.groups)
-    if not person.spectra:
-        store.biometrics.drop_templates(person.number)
-        store.biometrics.drop_crops(person.number)
-    store.people.save(person)
-    details = {"factors": person.factors, "card": bool(person.card), "pin": bool(person.pin_hash)}
-    changed = set(terms.model_dump(exclude_none=True))
-    store.log.add(event, details | person.model_dump(mode="json", include=changed), person.number)
+    save(registry.store, person, terms, event)
     return person
-
-
-def _settle(registry: Registry, person: Person, erased: bool) -> None:
-    registry.refresh(person.number)
-    if erased and not registry.store.database.scrub():
-        raise ApplianceError(
-            f"the change to {person.name!r} is in force, but another program is reading the database, "
-            "so its old pages stay until that program and the daemon have stopped"
-        )

@@ -24,8 +24,7 @@ def expire_some(registry: Registry) -> bool:
         store.usage.advance(0)  # Someone may have entered since the last step.
         unused = store.usage.unused_face(privacy.erase_after_days * DAY) if privacy.erase_after_days else None
         if person := store.people.by_number(unused):
-            store.biometrics.drop_templates(person.number)
-            store.biometrics.drop_crops(person.number)
+            store.biometrics.drop_face(person.number)
             # Their factors stay, so that their card still asks for a face.
             store.people.save(person.model_copy(update={"spectra": ()}))
             store.log.add("erased", {"reason": f"face unused for {privacy.erase_after_days} days"}, person.number)

@@ -53,7 +53,7 @@ class Site:
     @property
     def settings_paths(self) -> tuple[Path, ...]:
         """What the owner has set up, and a backup keeps."""
-        return self.config_path, self.home / "registration.json"
+        return self.config_path, *(self.home / name for name in ("registration.json", "console.crt", "console.key"))
 
     def bundle_path(self, bundle: str) -> Path:
         return self.home / f"{bundle}.bundle"

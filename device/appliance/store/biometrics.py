@@ -65,5 +65,9 @@ class Biometrics:
         sealed = self._database.vault.seal(self._salt(person), "crop", crop.model_dump_json().encode())
         self._database.run("INSERT INTO crops VALUES (?, ?)", [person, sealed])
 
+    def drop_face(self, person: int) -> None:
+        self.drop_templates(person)
+        self.drop_crops(person)
+
     def drop_crops(self, person: int) -> None:
         self._database.run("DELETE FROM crops WHERE person = ?", [person])

@@ -130,9 +130,11 @@ class Database:
                 f"INSERT INTO {table} VALUES ({marks})", source.stream(f"SELECT * FROM {table}")
             )
 
-    def check(self) -> None:
-        if (verdict := self.value("PRAGMA quick_check")) != "ok":
-            raise ApplianceError(f"{self.path}: damaged ({' '.join(verdict.split())[:200]})")
+    def sound(self) -> bool:
+        try:
+            return bool(self.value("PRAGMA quick_check") == "ok")
+        except ApplianceError:
+            return False
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from appliance.access.people import Person, card_key, name_key
 from appliance.errors import ApplianceError
 from appliance.store.database import Database
+from appliance.store.ledger import Ledger
 
 TOMBSTONE = bytes(32)
 _RECORDS = "SELECT salt, sealed FROM records JOIN people ON number = person"
@@ -61,6 +62,15 @@ class Directory:
             for table in ("records", "lookups", "templates", "crops", "last_uses"):
                 self._database.run(f"DELETE FROM {table} WHERE person = ?", [number])
             self._database.run("UPDATE people SET salt = ? WHERE number = ?", [TOMBSTONE, number])
+
+    def release_card(self, card: str) -> None:
+        """So that two people can swap cards. Save its holder in the same transaction."""
+        self._database.run("DELETE FROM lookups WHERE digest = ?", [self._card_digest(card)])
+
+    def ledger(self) -> Ledger:
+        removed = self._database.run("SELECT id FROM people WHERE salt = ?", [TOMBSTONE])
+        highest = self._database.value("SELECT coalesce(max(number), 0) FROM people")
+        return Ledger(highest=highest, removed=frozenset(identity for (identity,) in removed))
 
     def salt(self, number: int) -> bytes:
         salt: bytes | None = self._database.value("SELECT salt FROM people WHERE number = ?", [number])

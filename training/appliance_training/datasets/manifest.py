@@ -1,19 +1,18 @@
 """A data set as a CSV file: a row for each moment, and a column for each spectrum."""
 
 import csv
-import io
 import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from appliance import tables
 from appliance.errors import ApplianceError
 from appliance_training.datasets.labels import SPECTRUM_WORDS, condition_named
 from appliance_training.datasets.model import Sample
 
 MAX_BYTES = 200_000_000
-HEADER_WITHIN = 50  # Rows of titles and notes that may come first.
 COLUMNS: dict[str, str] = {
     **SPECTRUM_WORDS,
     **{name: name for name in ("person", "session", "light", "glasses")},
@@ -23,31 +22,18 @@ SPECTRA = tuple(dict.fromkeys(SPECTRUM_WORDS.values()))
 
 
 def read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise ApplianceError(f"{path}: larger than {MAX_BYTES // 10**6} MB")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise ApplianceError(f"{path}: not UTF-8 text: save it as UTF-8 (in Excel, 'CSV UTF-8')") from error
-    except OSError as error:
-        raise ApplianceError(f"{path}: {error.strerror}") from error
+    return tables.read_text(path, MAX_BYTES)
 
 
 def read_manifest(path: Path) -> list[Sample]:
-    try:
-        header, rows = _table(path)
-    except csv.Error as error:
-        raise ApplianceError(f"{path}: not readable as CSV ({error})") from error
+    layout = tables.Layout(_column, _complete, "the columns person and visible, nir or thermal")
+    _, rows = tables.read_table(read_text(path), str(path), layout)
     samples: list[Sample] = []
     seen: dict[frozenset[Path], int] = {}
     spellings: dict[str, str] = {}
-    for line, row in rows:
-        where = f"{path}, line {line}"
-        if not any(row) or _column_names(row) == header:
-            continue
-        if any(row[len(header) :]):
-            raise ApplianceError(f"{where}: {len(row)} cells, expected {len(header)}")
-        sample = _sample(dict(zip(header, row, strict=False)), path.parent, where)
+    for row in rows:
+        line, where = row.line, f"{path}, line {row.line}"
+        sample = _sample(row.cells, path.parent, where)
         # A repeated row could put one picture in both the gallery and the probes.
         if (first := seen.setdefault(frozenset(sample.paths.values()), line)) != line:
             raise ApplianceError(f"{where}: names the same pictures as line {first}")
@@ -74,25 +60,12 @@ def _plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def _column_names(row: list[str]) -> list[str]:
-    return [COLUMNS.get(re.sub(r"[\s_-]*(id|path|file)$", "", cell.casefold()), "") for cell in row]
+def _column(heading: str) -> str:
+    return COLUMNS.get(re.sub(r"[\s_-]*(id|path|file)$", "", heading.casefold()), "")
 
 
-def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The header and the numbered rows below it, under the separator that gives a header."""
-    text = read_text(path)
-    for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-        for line, row in rows:
-            header = _column_names(row)
-            if "person" in header and set(SPECTRA) & set(header):
-                if twice := [name for name in header if name and header.count(name) > 1]:
-                    raise ApplianceError(f"{path}, line {line}: two columns stand for {twice[0]}")
-                return header, list(rows)
-            if line >= HEADER_WITHIN:
-                break
-    raise ApplianceError(f"{path}: no header row with the columns person and visible, nir or thermal")
+def _complete(columns: list[str]) -> bool:
+    return "person" in columns and not set(SPECTRA).isdisjoint(columns)
 
 
 def _sample(cells: dict[str, str], folder: Path, where: str) -> Sample:

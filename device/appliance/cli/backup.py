@@ -1,0 +1,72 @@
+"""`backup` and `restore`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from appliance.cli.options import the_site
+from appliance.cli.output import say
+from appliance.errors import ApplianceError
+
+LONGEST_PASSPHRASE = 1000
+PassphraseOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Its first line is the passphrase. Otherwise it is asked for, or piped in."),
+]
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(help="Where to write it.")], passphrase_file: PassphraseOption = None
+) -> None:
+    """Save the whole site in one encrypted file. The daemon may be running.
+
+    Example: appliance backup /mnt/stick/door.backup
+    """
+    from appliance.cli.saving import saving
+    from appliance.service import backup
+
+    site = the_site()
+    site.require()
+    if passphrase_file and passphrase_file.resolve() == file.resolve():
+        raise ApplianceError(f"{file}: holds the passphrase; choose another name for the backup")
+    passphrase = _passphrase(passphrase_file, confirm=True)
+    with saving(file) as target:
+        target.writelines(backup.backup(site, passphrase))
+    if str(file) != "-":
+        say(f"Backed up to {file}. Without the passphrase it cannot be restored.")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="Made by `appliance backup`.")], passphrase_file: PassphraseOption = None
+) -> None:
+    """Restore a backup onto a new board, or mend a damaged site. Stop the daemon first.
+
+    Example: appliance restore /mnt/stick/door.backup
+    """
+    from appliance.service import restore
+
+    with file.open("rb") as source:
+        restored = restore.restore(the_site(), source, str(file), _passphrase(passphrase_file, confirm=False))
+    say(f"Restored the backup of {restored.made:%Y-%m-%d %H:%M}. People enrolled: {restored.people}.")
+    for note in restored.notes:
+        say(note)
+
+
+def _passphrase(file: Path | None, confirm: bool) -> str:
+    """Never an argument, which other users and the shell's history could read."""
+    if file is None and sys.stdin.isatty():
+        return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=confirm, err=True))
+    with file.open("rb") if file else sys.stdin.buffer as source:
+        line = source.readline(LONGEST_PASSPHRASE + 1)
+    origin = file or "standard input"
+    if not line.strip() or len(line) > LONGEST_PASSPHRASE:
+        raise ApplianceError(f"{origin}: expected the passphrase as one line, of up to {LONGEST_PASSPHRASE} bytes")
+    try:
+        return line.decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError as error:
+        raise ApplianceError(f"{origin}: the passphrase is not UTF-8 text") from error
+
+
+COMMANDS = (backup, restore)

@@ -1,0 +1,29 @@
+"""Who has been removed, and the highest user number, kept beside the database so that they outlive it."""
+
+from pathlib import Path
+
+from pydantic import Field, ValidationError
+
+from appliance.checked import Checked
+from appliance.files import write_whole
+
+
+class Ledger(Checked):
+    highest: int = Field(default=0, ge=0, le=10**7)
+    removed: frozenset[str] = frozenset()  # Ids, which are random and say nothing of anyone.
+
+    @classmethod
+    def load(cls, path: Path) -> "Ledger":
+        """It is only a second copy, so a lost one is an empty one."""
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return cls()
+
+    def __or__(self, other: "Ledger") -> "Ledger":
+        return Ledger(highest=max(self.highest, other.highest), removed=self.removed | other.removed)
+
+    def add_to(self, path: Path) -> None:
+        known = Ledger.load(path)
+        if known | self != known:
+            write_whole(path, (known | self).model_dump_json().encode())
