@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+OLDEST = .cache/oldest
 PIP = $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo test lint test-oldest bench soak arm
 
 demo: $(VENV)/.demo
 	$(BIN)/appliance demo $(ARGS)
@@ -15,6 +16,20 @@ lint: $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# Raspberry Pi OS Bookworm's picamera2 holds NumPy at this release.
+test-oldest: $(OLDEST)/.test
+	$(OLDEST)/bin/pytest --numprocesses auto tests/device tests/cameras --ignore tests/device/test_bundles.py $(ARGS)
+
+bench: $(VENV)/.bench
+	@for part in speed scale accuracy risk; do $(BIN)/python benchmarks/$$part.py || exit; done
+
+soak: $(VENV)/.test
+	$(BIN)/pytest --thorough --capture no tests/faults
+
+arm: $(VENV)/.test
+	PYTHON=$(BIN)/python benchmarks/arm.sh
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
@@ -25,4 +40,14 @@ $(VENV)/.demo: pyproject.toml constraints.txt | $(BIN)/pip
 
 $(VENV)/.test: pyproject.toml constraints.txt | $(BIN)/pip
 	$(PIP) --editable '.[demo,training,cluster,gpio,osdp,dev]'
+	touch $@
+
+$(VENV)/.bench: $(VENV)/.test
+	$(PIP) --editable '.[bench]'
+	touch $@
+
+$(OLDEST)/.test: pyproject.toml
+	$(PYTHON) -m venv $(OLDEST)
+	$(OLDEST)/bin/pip install --quiet --editable '.[demo]' numpy==1.24.2 'opencv-contrib-python-headless==4.11.*' \
+		hypothesis pytest pytest-xdist
 	touch $@

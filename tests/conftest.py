@@ -7,6 +7,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -101,3 +103,22 @@ def _household(standard, data, liveness, tmp_path_factory):
 def household(_household, tmp_path):
     """A site with `a` (card 1001) and `b` enrolled from their first clips."""
     return Site(Path(shutil.copytree(_household.home, tmp_path / "household")))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="Kill and soak for as long as docs/figures.md reports.")
+
+
+@pytest.fixture(scope="session")
+def thorough(request):
+    return request.config.getoption("--thorough")
+
+
+@pytest.fixture(scope="session")
+def empty_hall(tmp_path_factory):
+    """Two minutes of nobody, as a folder of frames."""
+    folder = tmp_path_factory.mktemp("hall")
+    cv2.imwrite(str(folder / "0.png"), np.full((48, 64, 3), 90, np.uint8))
+    for index in range(1, 1200):
+        (folder / f"{index}.png").hardlink_to(folder / "0.png")
+    return folder

@@ -1,9 +1,17 @@
 """The one place where onnxruntime is loaded."""
 
 import os
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from appliance.arrays import Floats
+
+
+@cache
+def _has_vnni() -> bool:
+    processor = Path("/proc/cpuinfo")
+    return processor.exists() and "_vnni" in processor.read_text()
 
 
 class Network:
@@ -16,8 +24,8 @@ class Network:
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        # Without this, 8-bit products overflow on x86 processors that lack VNNI.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        # On x86 without VNNI, 8-bit products overflow unless this is set. With VNNI it would halve the speed.
+        options.add_session_config_entry("session.x64quantprecision", "0" if _has_vnni() else "1")
         options.log_severity_level = 4  # Failures arrive as exceptions; its log would repeat them.
         self._session: Any = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._names = [given.name for given in self._session.get_inputs()]

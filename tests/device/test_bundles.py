@@ -203,3 +203,8 @@ def test_installing_loses_no_face_unless_forced(builtin_site, standard, orl, tmp
 
 def test_the_builtin_bundle_is_small():
     assert builtin_path().stat().st_size <= 5 * 10**6
+
+
+def test_the_liveness_networks_are_rewritten(standard, liveness):
+    for entry in standard.bundle.design.liveness:
+        assert "PRelu" not in {node.op_type for node in Graph(standard.bundle.graph(entry.graph)).nodes}

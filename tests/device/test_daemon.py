@@ -18,16 +18,6 @@ from sites import json_lines, one_error, staged
 DECISION_FIELDS = {"event", "source", "granted", "person", "reason", "score", "scores", "live", "frames", "ms"}
 
 
-@pytest.fixture(scope="module")
-def empty_hall(tmp_path_factory):
-    """Two minutes of nobody."""
-    folder = tmp_path_factory.mktemp("hall")
-    cv2.imwrite(str(folder / "0.png"), np.full((48, 64, 3), 90, np.uint8))
-    for index in range(1, 1200):
-        (folder / f"{index}.png").hardlink_to(folder / "0.png")
-    return folder
-
-
 @pytest.mark.parametrize(
     ("clip", "person"),
     [("clips/a/3.mkv", "a"), ("clips/b/4.mkv", "b"), ("clips/c/2.mkv", None), ("scenes/walk-up-and-pause.gif", None)],

@@ -1,4 +1,4 @@
-"""`verify`."""
+"""`verify` and `bench`."""
 
 from contextlib import closing
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from appliance.cli.options import SpectrumName, SpectrumOption, the_site
-from appliance.cli.output import JsonOption, describe, say, say_json, warn
+from appliance.cli.output import JsonOption, describe, say, say_json, say_table, warn
 from appliance.errors import ApplianceError
 
 
@@ -41,3 +41,28 @@ def verify(
             fields = decision_event(decision, str(path)).as_json()
             say_json(fields) if as_json else say(f"{path}: {describe(fields)}")
     raise typer.Exit(int(status))
+
+
+def bench(
+    photo: Annotated[Path | None, typer.Argument(help="A frame from the door with a face. By default, noise.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Time each stage of recognition on this machine, with the site's bundle and people.
+
+    Example: appliance bench door.png
+    """
+    from appliance.capture.photos import read_photo
+    from appliance.recognition.networks import Networks
+    from appliance.service.registry import Registry
+    from appliance.service.stages import time_stages
+
+    with closing(Registry(the_site())) as registry:
+        networks, width = Networks.load(registry.bundle), registry.config.recognition.min_face_width
+        stages = list(time_stages(networks, registry.gallery, width, read_photo(photo) if photo else None))
+    if as_json:
+        for stage, milliseconds in stages:
+            say_json({"event": "stage", "stage": stage, "ms": round(milliseconds, 3)})
+    else:
+        say(networks.bundle.design.origin)
+        whole = ("a frame with a new face", sum(milliseconds for _, milliseconds in stages))
+        say_table(("Stage", "ms"), [(stage, f"{milliseconds:6.2f}") for stage, milliseconds in (*stages, whole)])

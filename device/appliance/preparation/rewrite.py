@@ -9,6 +9,7 @@ from onnx import helper, numpy_helper
 
 OPSET = 21
 IR_VERSION = 10
+BLOCK = 16  # Channels.
 
 
 class Graph:
@@ -94,6 +95,24 @@ def rewrite_prelu(graph: Graph) -> None:
             for part, given, factor in (("all", source, slopes), ("positive", positive, 1 - slopes))
         ]
         graph.append("Add", parts, name)
+
+
+def pad_channels(graph: Graph) -> None:
+    """Add dead channels until every convolution fills whole blocks, or onnxruntime takes its slow path."""
+
+    def pad(name: str, axes: tuple[int, ...]) -> None:
+        values = graph.weights[name]
+        extra = [(0, -size % BLOCK if axis in axes else 0) for axis, size in enumerate(values.shape)]
+        graph.weights[name] = np.pad(values, extra)
+
+    for node in graph.nodes:
+        if node.op_type == "Conv":
+            groups = [attribute for attribute in node.attribute if attribute.name == "group" and attribute.i > 1]
+            pad(node.input[1], (0,) if groups or node.input[0] == graph.inputs[0].name else (0, 1))
+            for attribute in groups:
+                attribute.i = len(graph.weights[node.input[1]])
+        for name in node.input[{"Conv": 2, "PRelu": 1}.get(node.op_type, len(node.input)) :]:
+            pad(name, (0,))
 
 
 def free_detector(graph: Graph) -> None:

@@ -15,7 +15,14 @@ from appliance.errors import ApplianceError
 from appliance.preparation import hub
 from appliance.preparation.chain import Layer, read_chain, write_floats
 from appliance.preparation.quantise import write_integers
-from appliance.preparation.rewrite import Graph, drop_idle_blocks, fold_weights, free_detector, rewrite_prelu
+from appliance.preparation.rewrite import (
+    Graph,
+    drop_idle_blocks,
+    fold_weights,
+    free_detector,
+    pad_channels,
+    rewrite_prelu,
+)
 from appliance.recognition import selftest
 from appliance.recognition.bundle import Bundle, write_bundle
 from appliance.recognition.manifest import (
@@ -73,7 +80,7 @@ def build_standard(path: Path, sources: Sources, tuning: Tuning, precision: Prec
     graphs = {"yunet.onnx": prepare_detector(sources.yunet), "sface.onnx": forms[precision]}
     liveness = []
     for source, (network, grow) in zip(sources.liveness, LIVENESS, strict=False):
-        graphs[network.name] = _rewritten(source, network.name, rewrite_prelu)
+        graphs[network.name] = _prepare_liveness(source, network.name)
         liveness.append(LivenessEntry(graph=network.name, grow=grow))
     design = Design(
         name="standard",
@@ -92,6 +99,14 @@ def prepare_detector(source: bytes) -> bytes:
     drop_idle_blocks(graph)
     free_detector(graph)
     return _rewritten(graph.serialise(), hub.YUNET.name, fold_weights)
+
+
+def _prepare_liveness(source: bytes, name: str) -> bytes:
+    """The publisher's exports differ in layout. One that the rewrites do not fit runs as it is, only slower."""
+    try:
+        return _rewritten(source, name, pad_channels, rewrite_prelu)
+    except Exception:  # onnxruntime's errors share no base class.
+        return source
 
 
 def face_chain(source: bytes) -> tuple[Graph, list[Layer]]:
@@ -113,9 +128,10 @@ def face_forms(source: bytes, centre: Floats, reaches: Sequence[Floats]) -> dict
     return {"float": floats, "int8": graph.serialise()}
 
 
-def _rewritten(source: bytes, name: str, rewrite: Callable[[Graph], None]) -> bytes:
+def _rewritten(source: bytes, name: str, *rewrites: Callable[[Graph], None]) -> bytes:
     graph = Graph(source)
-    rewrite(graph)
+    for rewrite in rewrites:
+        rewrite(graph)
     prepared = graph.serialise()
     _check_same(name, selftest.outputs(Network(prepared)), selftest.outputs(Network(source)))
     return prepared
