@@ -12,7 +12,7 @@ from appliance.errors import ApplianceError
 
 HEADER_WITHIN = 50  # Rows of titles and notes that may come first.
 # A spreadsheet set to another separator starts a cell in the middle of ours.
-_CELL_START = r"(^|[,;\t\r\n])"
+_CELL_START = r"[,;\t\r\n]"
 _FORMULA = "(?='*[\\s\"]{0,200}[-=+@\uff0d\uff1d\uff0b\uff20])"
 _TO_GUARD, _GUARDED = re.compile(_CELL_START + _FORMULA), re.compile(f"{_CELL_START}'{_FORMULA}")
 
@@ -67,7 +67,7 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> Iterator[str]:
     buffer.write("\ufeff")
     writer = csv.writer(buffer)
     for row in rows:
-        writer.writerow("" if cell is None else _TO_GUARD.sub(r"\1'", str(cell)) for cell in row)
+        writer.writerow("" if cell is None else _guarded(cell) for cell in row)
         yield buffer.getvalue()
         buffer.seek(0)
         buffer.truncate()
@@ -75,7 +75,11 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> Iterator[str]:
 
 def unguarded(cell: str) -> str:
     """Without the apostrophes that `csv_lines` puts before what looks like a formula."""
-    return _GUARDED.sub(r"\1", cell)
+    return _GUARDED.sub(lambda start: start[0][0], f",{cell}")[1:]
+
+
+def _guarded(cell: object) -> str:
+    return _TO_GUARD.sub(lambda start: f"{start[0]}'", f",{cell}")[1:]
 
 
 def _lines(text: str, source: str, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:

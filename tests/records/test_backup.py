@@ -160,6 +160,16 @@ def test_a_restore_mends_a_site(damage, knows_later, office):
     assert intact(office)
 
 
+def test_a_removal_that_a_power_cut_left_in_the_write_ahead_log_counts(office, new_office):
+    office.add("Ada", "1")
+    content, cut = saved(office), new_office("cut", create=False)
+    with office.folder.store() as store:
+        store.people.remove(1)
+        shutil.copytree(office.home, cut.home)
+    put_back(cut, content)
+    assert not cut.people() and intact(cut)
+
+
 def test_people_of_another_site_are_not_lost(office, new_office):
     office.add("Ada", "1")
     other, twin = new_office("other"), new_office("twin", create=False)

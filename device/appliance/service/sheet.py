@@ -92,6 +92,8 @@ def _cells(person: Person) -> tuple[object, ...]:
     card = f"'{person.card}" if len(person.card or "") > LONGEST_PLAIN_CARD else person.card
     suspended, extended = ("yes" if mark else "no" for mark in (person.suspended, person.extended))
     groups = "; ".join(person.groups)
+    if groups.casefold() == NONE:
+        groups += ";"  # A group of this name must not read back as no group.
     return person.name, card, groups, person.valid_from, person.valid_until, None, person.factors, suspended, extended
 
 
