@@ -69,7 +69,7 @@ build_release() {
     # pip builds inside the source, and would leave root's files in the checkout.
     cp -R "$checkout"/{pyproject.toml,README.md,device,training,exports} "$source"
     "$python" -m venv --system-site-packages "$release"
-    "$release/bin/python" -m pip install --quiet --disable-pip-version-check "${source}[gpio,osdp]" "${limits[@]}"
+    "$release/bin/python" -m pip install --quiet --disable-pip-version-check "${source}[console,gpio,mqtt,osdp]" "${limits[@]}"
     ORT_DISABLE_TELEMETRY=1 "$release/bin/python" -P -c 'import appliance.service.doctor, onnxruntime'
 }
 

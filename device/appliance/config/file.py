@@ -5,16 +5,17 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from appliance.config import cameras, door, faces
+from appliance.config import cameras, console, door, faces, mqtt
 from appliance.errors import ApplianceError, describe_invalid
 
 MAX_BYTES = 2**20
 STARTER = "\n".join(
-    ["# Every key is optional. The values shown are the defaults.\n", cameras.STARTER, faces.STARTER, door.STARTER]
+    ["# Every key is optional. The values shown are the defaults.\n"]
+    + [part.STARTER for part in (cameras, faces, door, console, mqtt)]
 )
 
 
-class Config(door.DoorSections, faces.FaceSections, cameras.CameraSections):
+class Config(door.DoorSections, faces.FaceSections, cameras.CameraSections, console.ConsoleSections, mqtt.MqttSections):
     pass
 
 

@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from appliance.config.wiring import OsdpConfig
 from appliance.errors import ApplianceError
 from appliance.hardware.lock import Lock
 from appliance.hardware.simulated import SimulatedLock, SimulatedReader
-from appliance.service import bundles, orders, people  # noqa: F401  The server offers the requests that are defined.
+from appliance.reasons import Reason
+from appliance.service import bundles, orders, people, retention, roster  # noqa: F401  The server offers their requests.
 from appliance.service.admission import Lockdown, locked_down
 from appliance.service.camera_choice import CameraChoice
 from appliance.service.clock import local_time
+from appliance.service.console_access import SetPassword
+from appliance.service.console_host import ConsoleHost
 from appliance.service.control import Order, Reply, Request, turn
 from appliance.service.door_loop import DoorLoop
 from appliance.service.events import Event, Listener, Outbox
@@ -25,6 +28,9 @@ from appliance.service.status import Status
 from appliance.service.supervisor import Supervisor
 from appliance.service.vision_messages import Setup
 from appliance.service.wiring import Wiring
+
+if TYPE_CHECKING:
+    from appliance.service.mqtt import Bridge
 
 
 class Daemon:
@@ -45,6 +51,12 @@ class Daemon:
             self._simulated = isinstance(lock, SimulatedLock)
             self.registry = parts.enter_context(closing(Registry(site)))
             self.registry.config = config
+            self._bridge: Bridge | None = None
+            if config.mqtt:
+                from appliance.service import mqtt
+
+                self._bridge = parts.enter_context(closing(mqtt.Bridge(config.mqtt, self)))
+                listeners = [*listeners, self._bridge.hear]
             self._outboxes = [parts.enter_context(closing(Outbox(listener))) for listener in listeners]
             # The door's events are logged from another thread, so that a slow disk cannot delay a relock.
             self._journal = parts.enter_context(closing(Outbox(lambda event: self.gate.log(event))))
@@ -56,6 +68,7 @@ class Daemon:
             self.vision = Supervisor(self.gate, self._vision_setup, self.camera.live, self._finish)
             wiring = Wiring(config, self.loop, self.gate.present, self._report, self._finish)
             self._links = parts.enter_context(closing(wiring)).links
+            self._console = parts.enter_context(closing(ConsoleHost(self.gate)))
             self._parts = parts.pop_all()
 
     def __enter__(self) -> "Daemon":
@@ -68,8 +81,11 @@ class Daemon:
         """Until `stop`, or the end of a recording."""
         with closing(ControlServer(self.registry.site, self)):
             self.gate.record("started", {"bundle": self.registry.bundle.design.name})
+            self._console.follow()
+            if self._bridge:
+                self._bridge.start()
             self.vision.start()
-            with closing(self.vision):
+            with closing(self.vision), closing(retention.Housekeeper(self.gate)):
                 self.loop.run()
         if self._failure:
             raise self._failure
@@ -97,6 +113,7 @@ class Daemon:
             if set(changed_keys(old.recognition, recognition)) - {"risk", "claim_risk"}:
                 self.vision.restart()
             self.loop.configure(registry.config)
+            self._console.follow()
             self.gate.record("config", {"state": "reloaded", "restart_for": self._restart_for})
             return self._restart_for
 
@@ -104,7 +121,7 @@ class Daemon:
         """Like a grant, it reaches the door only after it has reached the log."""
         with self.gate.lock:
             if locked_down(self.registry) or self.loop.state.lockdown:
-                self.gate.record("unlock", {"state": "refused", "by": by})
+                self.gate.record("unlock", {"state": "refused", "reason": Reason.LOCKDOWN.value, "by": by})
                 raise ApplianceError("the door is in lockdown; `appliance lockdown off` ends that")
             self.registry.store.log.add("unlock", {"by": by})
             self.publish(Event("unlock", {"by": by}))
@@ -116,6 +133,7 @@ class Daemon:
         local = local_time(config.time)
         free = config.is_open(config.door.free_access, local)
         inputs: dict[Any, bool] = {name: name in state.active for name, line in config.inputs if line}
+        links: dict[str, Any] = {**self._links, "mqtt": self._bridge, "console": self._console.setup and self._console}
         return Status(
             door="lockdown" if state.lockdown else "free access" if free else "normal",
             lock="released" if state.released else "locked",
@@ -125,7 +143,8 @@ class Daemon:
             inputs=inputs,
             alarms=sorted(state.alarms),
             vision=self.vision.fault or "ready",
-            links={name: link.fault or "ready" for name, link in self._links.items()},
+            sensors={spectrum: fault or "ready" for spectrum, fault in self.vision.sensors.items()},
+            links={name: link.fault or "ready" for name, link in links.items() if link},
             clock_trusted=local is not None,
             local_time=local,
             restart_for=self._restart_for,
@@ -149,6 +168,8 @@ class Daemon:
             if isinstance(request, Lockdown):
                 self.loop.lock_down(request.on)
                 self.publish(Event("lockdown", request.fields))
+            if isinstance(request, SetPassword):
+                self._console.follow()
             return reply
 
     def _report(self, event: Event) -> None:
@@ -161,7 +182,7 @@ class Daemon:
 
     def _vision_setup(self) -> Setup:
         with self.gate.lock:
-            keyless = self.registry.config.model_copy(update={"osdp": OsdpConfig()})
+            keyless = self.registry.config.model_copy(update={"osdp": OsdpConfig(), "mqtt": None})
             return Setup(self.registry.bundle.path, self.camera, keyless)
 
     def _finish(self, failure: Exception | None) -> None:

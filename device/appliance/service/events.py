@@ -20,6 +20,7 @@ class Event:
     fields: Mapping[str, object]
     time: float = field(default_factory=time.time)
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    monotonic: float = field(default_factory=lambda: time.monotonic())  # For its age, whatever the wall clock does.
 
     def as_json(self) -> dict[str, object]:
         moment = datetime.fromtimestamp(self.time, UTC).isoformat(timespec="milliseconds")
@@ -27,6 +28,11 @@ class Event:
 
 
 Listener: TypeAlias = Callable[[Event], None]
+
+
+def health(fault: str | None) -> dict[str, str]:
+    """The fields of an event that tells how a part is doing."""
+    return {"state": "fault", "reason": fault} if fault else {"state": "ready"}
 
 
 def anonymous_fields(decision: Decision) -> dict[str, object]:

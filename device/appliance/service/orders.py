@@ -57,6 +57,14 @@ class TakeLastCard(Order):
         return card
 
 
+class NoteLogin(Order):
+    accepted: bool
+    by: str = Field(max_length=200)
+
+    def run(self, daemon: "Daemon") -> None:
+        daemon.gate.record("login", {"state": "accepted" if self.accepted else "wrong password", "by": self.by})
+
+
 class TakePicture(Order):
     def run(self, daemon: "Daemon") -> Picture:
         return daemon.vision.picture()

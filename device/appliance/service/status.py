@@ -5,6 +5,7 @@ from typing import Literal
 
 from appliance.access.door import Alarm, Cause, Input
 from appliance.checked import Checked
+from appliance.kinds import Spectrum
 
 
 class Status(Checked):
@@ -16,7 +17,12 @@ class Status(Checked):
     inputs: dict[Input, bool]  # Whether each that is wired is active.
     alarms: list[Alarm]
     vision: str  # "ready", or the fault.
-    links: dict[str, str]  # The same, for the OSDP reader and panel.
+    sensors: dict[Spectrum, str]  # The same, for each live camera.
+    links: dict[str, str]  # And for the OSDP reader and panel, the broker and the console, where in use.
     clock_trusted: bool
     local_time: datetime | None
     restart_for: list[str]  # Keys that a reload has read and could not apply.
+
+    @property
+    def sensors_ready(self) -> bool:
+        return all(state == "ready" for state in self.sensors.values())
