@@ -20,7 +20,7 @@ lint: $(VENV)/.test
 
 # Raspberry Pi OS Bookworm's picamera2 holds NumPy at this release.
 test-oldest: $(OLDEST)/.test
-	$(OLDEST)/bin/pytest --numprocesses auto tests/device tests/cameras --ignore tests/device/test_bundles.py $(ARGS)
+	$(OLDEST)/bin/pytest --numprocesses auto tests/device tests/cameras $(ARGS)
 
 bench: $(VENV)/.bench
 	@for part in speed scale accuracy risk; do $(BIN)/python benchmarks/$$part.py || exit; done
@@ -39,7 +39,7 @@ $(VENV)/.demo: pyproject.toml constraints.txt | $(BIN)/pip
 	touch $@
 
 $(VENV)/.test: pyproject.toml constraints.txt | $(BIN)/pip
-	$(PIP) --editable '.[demo,training,cluster,gpio,osdp,dev]'
+	$(PIP) --editable '.[demo,training,cluster,gpio,osdp,mqtt,console,dev]'
 	touch $@
 
 $(VENV)/.bench: $(VENV)/.test

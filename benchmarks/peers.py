@@ -1,10 +1,10 @@
 """What people script from OpenCV Zoo and dlib, written as their documentation shows it."""
 
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
+import onnx
 from harness import models
 
 from appliance.arrays import Floats, Pixels
@@ -17,13 +17,12 @@ class Zoo:
 
     def __init__(self, reduce: int = 1) -> None:
         self._reduce = reduce
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
         self._detector = cv2.FaceDetectorYN.create(str(models() / hub.YUNET.name), "", (320, 320), 0.9, 0.3, 5000)
         # OpenCV refuses the published file, so it gets the same weights as plain floats.
         graph = Graph((models() / hub.SFACE.name).read_bytes())
         fold_weights(graph)
         with TemporaryDirectory() as scratch:
-            (Path(scratch) / "sface.onnx").write_bytes(graph.serialise())
+            onnx.save(onnx.shape_inference.infer_shapes(graph.serialise()), f"{scratch}/sface.onnx")
             self.recogniser = cv2.FaceRecognizerSF.create(f"{scratch}/sface.onnx", "")
 
     def vector(self, image: Pixels) -> Floats | None:

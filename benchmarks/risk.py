@@ -11,11 +11,11 @@ from accuracy import one_person
 from harness import data, models, new_site, people_in, row, share
 
 from appliance.capture.photos import read_photo
+from appliance.imaging.align import similarity, warp
 from appliance.preparation.standard import Sources, Tuning, build_standard
 from appliance.recognition.experts import View
 from appliance.recognition.networks import Networks
 from appliance.recognition.scoring import claim_threshold, face_alone_threshold
-from appliance.vision.align import similarity, warp
 from appliance.vision.liveness import liveness
 from appliance.vision.normalise import ARCFACE_POINTS, ARCFACE_SIDE
 from appliance.vision.quality import Quality

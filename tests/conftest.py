@@ -115,10 +115,10 @@ def thorough(request):
 
 
 @pytest.fixture(scope="session")
-def empty_hall(tmp_path_factory):
-    """Two minutes of nobody, as a folder of frames."""
+def hall(tmp_path_factory):
+    """Five minutes of nobody, as a folder of frames."""
     folder = tmp_path_factory.mktemp("hall")
     cv2.imwrite(str(folder / "0.png"), np.full((48, 64, 3), 90, np.uint8))
-    for index in range(1, 1200):
+    for index in range(1, 3000):
         (folder / f"{index}.png").hardlink_to(folder / "0.png")
     return folder

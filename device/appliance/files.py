@@ -2,30 +2,43 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 
-def write_whole(path: Path, content: bytes, mode: int = 0o600) -> None:
+@contextmanager
+def whole_file(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".partial-")
     try:
         with os.fdopen(descriptor, "wb") as file:
             os.fchmod(descriptor, mode)
-            _give_to_owner(descriptor, path.parent)
-            file.write(content)
+            give_to_owner(Path(name), path.parent)
+            yield file
             file.flush()
             os.fsync(descriptor)
         Path(name).replace(path)
     finally:
         Path(name).unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
+    flush(path.parent)
+
+
+def write_whole(path: Path, content: bytes, mode: int = 0o600) -> None:
+    with whole_file(path, mode) as file:
+        file.write(content)
+
+
+def flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(folder)
+        os.fsync(descriptor)
     finally:
-        os.close(folder)
+        os.close(descriptor)
 
 
-def _give_to_owner(descriptor: int, folder: Path) -> None:
+def give_to_owner(path: Path, folder: Path) -> None:
     """What root writes into the service's folder must stay readable to the service."""
     owner = folder.stat()
-    if os.geteuid() == 0 and os.fstat(descriptor).st_uid != owner.st_uid:
-        os.fchown(descriptor, owner.st_uid, owner.st_gid)
+    if os.geteuid() == 0 and path.lstat().st_uid != owner.st_uid:
+        os.lchown(path, owner.st_uid, owner.st_gid)

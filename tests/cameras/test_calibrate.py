@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from appliance.capture.registration import FILE_NAME, Registration
+from appliance.imaging.align import transform
+from appliance.imaging.light import grey
 from appliance.service.calibration import Pair, fit
-from appliance.vision.align import transform
-from appliance.vision.normalise import grey
 from cameras.thermal_scenes import real_pairs, recorded, sensed
 from sites import one_error
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from appliance.capture.photos import photos_in, read_photo
-from appliance.vision.normalise import grey
+from appliance.imaging.light import grey
 from appliance_training.datasets.model import Condition
 from appliance_training.datasets.reading import read_dataset
 from cameras.thermal_scenes import real_pairs, recorded, sensed, warm_where

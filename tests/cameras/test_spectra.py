@@ -12,11 +12,11 @@ from appliance.capture.recording import Recording
 from appliance.capture.sources import open_recording
 from appliance.capture.thermal import from_celsius
 from appliance.config.cameras import CameraConfig
+from appliance.imaging.light import grey
 from appliance.reasons import Reason
 from appliance.recognition.life import combine
 from appliance.service.dry_run import DryRun
 from appliance.service.registry import Registry
-from appliance.vision.normalise import grey
 from appliance.vision.thermal import Warmth, warmth
 from cameras.thermal_scenes import impostors, real_pairs, recorded, sensed, warm_where
 from sites import one_error

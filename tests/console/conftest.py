@@ -1,13 +1,7 @@
 import pytest
 
 from console.visitor import Visitor, switch_on
-from door.rig import empty_hall
 from sites import Site
-
-
-@pytest.fixture(scope="session")
-def hall(tmp_path_factory):
-    return empty_hall(tmp_path_factory.mktemp("hall"))
 
 
 @pytest.fixture(scope="session")

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from appliance.capture.photos import read_photo
+from appliance.imaging.align import transform
 from appliance.preparation import hub
 from appliance.preparation.standard import prepare_detector
 from appliance.recognition.bundle import Bundle, builtin_path
 from appliance.runtime import Network
-from appliance.vision.align import transform
 from appliance.vision.cascade import Cascade
 from appliance.vision.finder import SURE, FaceFinder
 from appliance.vision.yunet import YuNet

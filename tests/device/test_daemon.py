@@ -70,11 +70,11 @@ def test_changes_take_effect_at_once(site, builtin, orl, tmp_path):
         daemon.wait_for("decision", reason=Reason.UNKNOWN_CARD)
 
 
-def test_cards_and_the_relock_go_on_without_vision(builtin_site, empty_hall):
+def test_cards_and_the_relock_go_on_without_vision(builtin_site, hall):
     site = builtin_site
     site.configure("[door]\nrelease_seconds = 0.2")
     site.enroll("Ann", "--factors", "credential", "--card", "0042")
-    with site.running("--camera", empty_hall) as daemon:
+    with site.running("--camera", hall) as daemon:
         daemon.wait_for("vision", state="ready")
         (child,) = daemon.children()
         os.kill(child, signal.SIGSTOP)
@@ -89,10 +89,10 @@ def test_cards_and_the_relock_go_on_without_vision(builtin_site, empty_hall):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
-def test_a_stop_relocks_and_leaves_nothing_running(stop, builtin_site, empty_hall):
+def test_a_stop_relocks_and_leaves_nothing_running(stop, builtin_site, hall):
     builtin_site.enroll("Ann", "--factors", "credential", "--card", "1")
-    with builtin_site.running("--camera", empty_hall) as daemon:
-        assert "already running" in one_error(builtin_site("run", "--camera", empty_hall))
+    with builtin_site.running("--camera", hall) as daemon:
+        assert "already running" in one_error(builtin_site("run", "--camera", hall))
         builtin_site("present", "--card", "1", status=0)
         daemon.wait_for("lock", state="released")
         daemon.process.send_signal(stop)
@@ -102,17 +102,17 @@ def test_a_stop_relocks_and_leaves_nothing_running(stop, builtin_site, empty_hal
     assert "not running" in one_error(builtin_site("present", "--card", "1"))
 
 
-def test_the_limit_on_pin_guesses_survives_a_restart_and_spares_the_card(builtin_site, empty_hall):
+def test_the_limit_on_pin_guesses_survives_a_restart_and_spares_the_card(builtin_site, hall):
     site = builtin_site
     site.enroll("Ann", "--factors", "credential", "--card", "1", "--pin", stdin="246810\n")
-    with site.running("--camera", empty_hall) as daemon:
+    with site.running("--camera", hall) as daemon:
         site("present", "--user", "1", stdin="246810\n", status=0)
         assert daemon.wait_for("decision")["granted"]
         for _ in range(FREE_PIN_GUESSES):
             site("present", "--user", "1", stdin="111111\n", status=0)
             assert daemon.wait_for("decision")["reason"] == Reason.WRONG_PIN
         daemon.process.kill()
-    with site.running("--camera", empty_hall) as daemon:
+    with site.running("--camera", hall) as daemon:
         site("present", "--user", "1", stdin="246810\n", status=0)
         assert daemon.wait_for("decision")["reason"] == Reason.SLOWED
         site("present", "--card", "1", status=0)

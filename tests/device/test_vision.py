@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from appliance.capture.frame import Frame
 from appliance.capture.photos import read_photo
 from appliance.capture.recording import Recording
+from appliance.imaging.align import similarity, transform
 from appliance.preparation import hub
 from appliance.reasons import Reason
 from appliance.recognition.evidence import Focus
 from appliance.recognition.watcher import Watcher
-from appliance.vision.align import similarity, transform
 from appliance.vision.liveness import liveness as judge_liveness
 from appliance.vision.normalise import ARCFACE_POINTS
 

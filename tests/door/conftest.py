@@ -1,11 +1,6 @@
 import pytest
 
-from door.rig import Rig, empty_hall
-
-
-@pytest.fixture(scope="session")
-def hall(tmp_path_factory):
-    return empty_hall(tmp_path_factory.mktemp("hall"))
+from door.rig import Rig
 
 
 @pytest.fixture

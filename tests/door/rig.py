@@ -5,9 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
-import numpy as np
-
 from appliance.service.control import daemon_of, writer_of
 from appliance.service.people import Amend, Credentials, Enrol, Terms
 from door.fake_gpio.board import Board
@@ -29,14 +26,6 @@ buzzer = {{ pin = {BUZZER}, active = "high" }}
 d0 = {D0}
 d1 = {D1}
 """
-
-
-def empty_hall(folder):
-    """Five minutes of nobody."""
-    cv2.imwrite(str(folder / "0.png"), np.random.default_rng(0).integers(80, 100, (48, 64, 3), np.uint8))
-    for index in range(1, 3000):
-        (folder / f"{index}.png").hardlink_to(folder / "0.png")
-    return folder
 
 
 def until(look):

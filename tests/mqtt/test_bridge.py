@@ -20,16 +20,11 @@ from appliance.service.admission import Lockdown
 from appliance.service.console_access import make_certificate
 from appliance.service.daemon import Daemon
 from appliance.service.orders import GetStatus, Swipe
-from door.rig import CARD, CONTACT, RELAY, WIRING, Rig, empty_hall, until
+from door.rig import CARD, CONTACT, RELAY, WIRING, Rig, until
 from mqtt.broker import DISCOVERY, DOOR, Broker, free_port
 
 COMMAND = f"{DOOR}/command"
 SECRET = "a secret of the broker"
-
-
-@pytest.fixture(scope="module")
-def hall(tmp_path_factory):
-    return empty_hall(tmp_path_factory.mktemp("hall"))
 
 
 @pytest.fixture

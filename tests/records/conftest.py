@@ -21,8 +21,7 @@ class Office(Site):
         if face:
             sitting = Sitting(self.networks)
             sitting.add_path(self.faces[face][0])
-            with self.folder.store() as store:
-                shots = sitting.finish(store.bundle)
+            shots = sitting.finish()
         credentials = Credentials(card=card, factors=None if face else "credential")
         return self.do(Enrol(name=name, consent="signed form", credentials=credentials, face=shots))
 

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from appliance.capture.photos import read_photo
-from appliance.vision.normalise import eyes_crop, grey
+from appliance.imaging.light import grey
+from appliance.vision.normalise import eyes_crop
 from appliance_training.datasets.crops import Crops
 from appliance_training.datasets.model import Condition, Sample
 

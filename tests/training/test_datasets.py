@@ -7,7 +7,7 @@ import pytest
 
 from appliance.capture.photos import read_photo
 from appliance.errors import ApplianceError
-from appliance.vision.normalise import grey
+from appliance.imaging.light import grey
 from appliance_training.datasets.crops import load_crops
 from appliance_training.datasets.manifest import read_manifest
 from appliance_training.datasets.model import Condition

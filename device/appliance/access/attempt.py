@@ -4,13 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from appliance.recognition.evidence import Evidence
+from appliance.recognition.evidence import LIVE_FROM, Evidence
 from appliance.recognition.gallery import Match
 
 LEAST_FRAMES = 3
 LEAST_SPAN = 0.1
 LONGEST = 2.0
-LIVE_FROM = 0.5
 CLOCK_SLACK = 1e-4  # Floats, and containers that count in milliseconds, round a frame's time.
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from enum import StrEnum
 
 from appliance.errors import ApplianceError
@@ -15,6 +15,11 @@ LONGEST_DATE = 60
 class DateOrder(StrEnum):
     day_first = "day-first"
     month_first = "month-first"
+
+
+def day_start(typed: str | None, days_later: int = 0) -> datetime | None:
+    """Local midnight, on or after a typed day."""
+    return datetime.combine(parse_date(typed) + timedelta(days_later), time()) if typed else None
 
 
 def parse_date(typed: str, order: DateOrder | None = None) -> date:

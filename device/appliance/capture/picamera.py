@@ -17,9 +17,9 @@ from appliance.arrays import Floats, Pixels
 from appliance.capture.frame import Frame
 from appliance.capture.names import PI_CAMERA
 from appliance.errors import ApplianceError
+from appliance.imaging.light import levels
+from appliance.imaging.motion import MOTION_LEVELS, thumbnail_of
 from appliance.kinds import Spectrum
-from appliance.vision.light import levels
-from appliance.vision.tracker import MOTION_LEVELS
 
 DEFAULT_SIZE = (1280, 720)
 FIRST_FRAME_SECONDS, FRAME_SECONDS = 5.0, 1.0
@@ -108,7 +108,7 @@ class PiCamera:
             with camera.captured_request(wait=patience) as request:
                 now, patience = time.monotonic(), FRAME_SECONDS
                 small = request.make_array("lores")[:height, :width]  # Its rows are padded.
-                thumbnail = cv2.resize(small[::4, ::4], (32, 24), interpolation=cv2.INTER_AREA)
+                thumbnail = thumbnail_of(small)
                 moved = cv2.absdiff(thumbnail, shown).max() >= MOTION_LEVELS
                 wanted = moved or exposure.following(now) or now - shown_at > IDLE_SECONDS
                 image = request.make_array("main") if wanted else None

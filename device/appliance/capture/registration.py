@@ -8,8 +8,8 @@ from pydantic import ValidationError, field_validator
 from appliance.arrays import Floats, Pixels
 from appliance.checked import Checked
 from appliance.errors import ApplianceError, describe_invalid
+from appliance.imaging.align import transform
 from appliance.kinds import Spectrum
-from appliance.vision.align import transform
 
 FILE_NAME = "registration.json"
 # Two rows of weights on x, y, 1 and the face's size, which stands for its nearness and so allows for parallax.

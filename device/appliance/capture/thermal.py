@@ -11,7 +11,7 @@ from appliance.arrays import Floats, Pixels
 from appliance.capture.frame import Frame
 from appliance.capture.webcam import format_of, opened, pictures
 from appliance.errors import ApplianceError
-from appliance.vision.normalise import grey
+from appliance.imaging.light import grey
 
 ZERO_CELSIUS = 27315
 PLAUSIBLE_CELSIUS = (-60, 100)  # For the middle value of a scene.

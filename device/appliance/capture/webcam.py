@@ -43,7 +43,6 @@ class Webcam:
 
 @contextmanager
 def opened(device: str, fourcc: str | None = None, size: tuple[int, int] | None = None) -> Iterator[cv2.VideoCapture]:
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     camera = cv2.VideoCapture(int(device)) if device.isdecimal() else cv2.VideoCapture(device, cv2.CAP_V4L2)
     try:
         if not camera.isOpened():

@@ -8,16 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from appliance.cli.options import the_site
+from appliance.cli.options import CameraOption, ConsentOption, asked_consent, site_networks, the_site
 from appliance.cli.output import Guide, JsonOption, say, say_json, warn
 from appliance.errors import ApplianceError
 
 if TYPE_CHECKING:
     from appliance.arrays import Pixels
-    from appliance.recognition.networks import Networks
-
-CameraOption = Annotated[str | None, typer.Option(metavar="SOURCE", help="Use this camera, not the door's.")]
-ConsentOption = Annotated[str | None, typer.Option(help="How and when the person agreed.")]
 
 
 def cameras(
@@ -72,7 +68,7 @@ def calibrate(
 
     site = the_site()
     overlay = _picture_path(overlay or site.home / "overlay.png")
-    calibrator, before = Calibrator(site_networks()[0].finder, marker_mm), Registration.load(site.home)
+    calibrator, before = Calibrator(site_networks().finder, marker_mm), Registration.load(site.home)
     with closing(door_frames(site, str(recording) if recording else None, paced=False)) as frames:
         calibrator.watch(frames, Guide())
     fits = calibrator.fits()
@@ -111,7 +107,7 @@ def record(
 
     site, guide = the_site(), Guide()
     name, consent = clean_name(name), asked_consent(consent)
-    recorder = Recorder(site_networks()[0].finder, Registration.load(site.home), out, name)
+    recorder = Recorder(site_networks().finder, Registration.load(site.home), out, name)
     with closing(door_frames(site, camera, paced=False)) as frames:
         for worn, light in product((False, True) if glasses else (False,), LIGHTS):
             guide(f"glasses {'on' if worn else 'off'}, and light the face {LIGHTS[light]}")
@@ -125,23 +121,6 @@ def record(
         say(f"Recorded {recorder.moments} shots of {name} in {folder}. They are not encrypted.")
 
 
-def asked_consent(given: str | None) -> str:
-    from appliance.access.people import clean_consent
-
-    if given is None and sys.stdin.isatty():
-        given = typer.prompt("How and when did they agree to this?", err=True)
-    return clean_consent(given or "")
-
-
-def site_networks() -> "tuple[Networks, str]":
-    """Loaded, and their bundle's id."""
-    from appliance.recognition.networks import Networks
-    from appliance.service.registry import Registry
-
-    with closing(Registry(the_site())) as registry:
-        return Networks.load(registry.bundle), registry.bundle.path.stem
-
-
 def _snapshot(path: Path, camera: str | None, as_json: bool) -> None:
     from appliance.capture.registration import Registration
     from appliance.recognition.watcher import Watcher
@@ -149,7 +128,7 @@ def _snapshot(path: Path, camera: str | None, as_json: bool) -> None:
     from appliance.service.snapshot import snapshot
 
     site, path = the_site(), _picture_path(path)
-    watcher = Watcher(site_networks()[0], site.config().recognition.min_face_width, Registration.load(site.home))
+    watcher = Watcher(site_networks(), site.config().recognition.min_face_width, Registration.load(site.home))
     with closing(door_frames(site, camera, paced=False)) as frames:
         frame, picture = snapshot(frames, watcher)
     _save_picture(path, picture)
@@ -175,3 +154,6 @@ def _save_picture(path: Path, picture: "Pixels") -> None:
     from appliance.files import write_whole
 
     write_whole(path, cv2.imencode(path.suffix, picture)[1].tobytes())
+
+
+COMMANDS = (cameras, calibrate, record)

@@ -92,6 +92,7 @@ def status(as_json: JsonOption = False) -> None:
         "contact": now.contact or "not wired",
         "alarms": ", ".join(now.alarms) or "none",
         "vision": now.vision,
+        **({f"{name} camera": state for name, state in now.sensors.items()} if len(now.sensors) > 1 else {}),
         **now.links,
         "clock": f"trusted, {now.local_time:%a %Y-%m-%d %H:%M %z}" if now.local_time else "not trusted",
         "config": f"restart to apply {', '.join(now.restart_for)}" if now.restart_for else "",

@@ -6,15 +6,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from appliance.cli.cameras import CameraOption, ConsentOption, asked_consent, calibrate, cameras, record, site_networks
 from appliance.cli.options import (
+    CameraOption,
     CardOption,
+    ConsentOption,
     FactorsName,
     FactorsOption,
     PinOption,
     SpectrumName,
     SpectrumOption,
+    asked_consent,
     new_pin_hash,
+    site_networks,
     the_site,
 )
 from appliance.cli.output import Guide, JsonOption, say, say_json, tracked, warn
@@ -67,9 +70,9 @@ def enroll(
     credentials = Credentials(factors=factors and factors.value, card=card, pin_hash=new_pin_hash() if pin else None)
     face, passed_over = None, {}
     if factors != FactorsName.credential:
-        networks, bundle = site_networks()
+        networks = site_networks()
         sitting = _sit(networks, spectrum.value, paths or [], camera)
-        face, passed_over = sitting.finish(bundle), sitting.passed_over
+        face, passed_over = sitting.finish(), sitting.passed_over
     with writer_of(site) as writer:
         person = writer.perform(Enrol(name=name, consent=consent, credentials=credentials, face=face, replace=replace))
     _report(person, len(face.crops) if face else 0, passed_over, as_json)
@@ -101,7 +104,7 @@ def _import(root: Path, consent: str, spectrum: "Spectrum", replace: bool, as_js
     folders = [entry for entry in entries_in(root) if entry.is_dir() and entry.name != "__MACOSX"]
     if not folders:
         raise ApplianceError(f"{root}: expected a folder of photos for each person")
-    networks, bundle = site_networks()
+    networks = site_networks()
     loose = photos_in(root)
     for photo in loose:
         _skipped(str(photo), "not in a person's folder", as_json)
@@ -111,7 +114,7 @@ def _import(root: Path, consent: str, spectrum: "Spectrum", replace: bool, as_js
             sitting = Sitting(networks, spectrum)
             try:
                 sitting.add_path(folder, forgiving=True)
-                face = sitting.finish(bundle)
+                face = sitting.finish()
                 person = writer.perform(Enrol(name=folder.name, consent=consent, face=face, replace=replace))
             except (ApplianceError, PermissionError) as error:
                 _skipped(str(folder), str(error).removeprefix(f"{folder}: "), as_json)
@@ -136,6 +139,3 @@ def _skipped(source: str, reason: str, as_json: bool) -> None:
         say_json({"event": "skipped", "source": source, "reason": reason})
     else:
         warn(f"Skipped {source}: {reason}")
-
-
-COMMANDS = (enroll, cameras, calibrate, record)

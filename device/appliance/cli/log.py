@@ -1,6 +1,6 @@
 """`log`."""
 
-from datetime import datetime, time, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -63,9 +63,9 @@ def log(
 
 
 def _midnight(option: str, typed: str | None, days_later: int) -> datetime | None:
-    from appliance.access.dates import parse_date
+    from appliance.access.dates import day_start
 
     try:
-        return None if typed is None else datetime.combine(parse_date(typed) + timedelta(days_later), time())
+        return day_start(typed, days_later)
     except ApplianceError as error:
         raise ApplianceError(f"{option}: {error}") from error

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from appliance.cli import backup, console, demo, doctor, door, enroll, log, models, people, verify
+from appliance.cli import backup, cameras, console, demo, doctor, door, enroll, log, models, people, verify
 from appliance.cli.output import warn
 from appliance.errors import ApplianceError
 
@@ -26,10 +26,12 @@ app = typer.Typer(
 )
 for command in (
     models.init,
-    *enroll.COMMANDS,
+    enroll.enroll,
     verify.verify,
     *door.COMMANDS,
+    *cameras.COMMANDS,
     doctor.doctor,
+    verify.bench,
     log.log,
     *backup.COMMANDS,
     demo.demo,
@@ -41,6 +43,7 @@ app.add_typer(console.app, name="console")
 
 
 def main() -> None:
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # Its failures are reported in our own words.
     # The matrices at a door are small, and idle worker threads cost memory and start-up time.
     if sys.argv[1:2] and sys.argv[1] in _own_commands():
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
+    from appliance.recognition.networks import Networks
     from appliance.service.site import Site
 
 
@@ -27,6 +28,8 @@ class FactorsName(StrEnum):
 SpectrumOption = Annotated[
     SpectrumName, typer.Option(case_sensitive=False, help="The light the pictures were taken in.")
 ]
+CameraOption = Annotated[str | None, typer.Option(metavar="SOURCE", help="Use this camera, not the door's.")]
+ConsentOption = Annotated[str | None, typer.Option(help="How and when the person agreed.")]
 CardOption = Annotated[str | None, typer.Option(metavar="N", help="The number of their card.")]
 PinOption = Annotated[bool, typer.Option("--pin", help="Ask for a PIN, or read it from standard input.")]
 FactorsOption = Annotated[
@@ -51,6 +54,20 @@ def asker() -> str:
         return os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name
     except KeyError:
         return f"uid {os.getuid()}"
+
+
+def site_networks() -> "Networks":
+    from appliance.service import enrolment
+
+    return enrolment.site_networks(the_site())
+
+
+def asked_consent(given: str | None) -> str:
+    from appliance.access.people import clean_consent
+
+    if given is None and sys.stdin.isatty():
+        given = typer.prompt("How and when did they agree to this?", err=True)
+    return clean_consent(given or "")
 
 
 def read_pin(confirm: bool) -> str:

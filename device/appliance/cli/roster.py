@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from appliance.access.dates import DateOrder
-from appliance.cli.cameras import ConsentOption, asked_consent, site_networks
-from appliance.cli.options import the_site
+from appliance.cli.options import ConsentOption, asked_consent, site_networks, the_site
 from appliance.cli.output import JsonOption, say, say_json, tracked, warn
 from appliance.errors import ApplianceError
 
@@ -72,10 +71,10 @@ def _faces_beside(sheet: Path) -> "FaceReader":
         path = sheet.parent / photo
         if not os.path.exists(path):  # noqa: PTH110  It also takes a name that no file can have.
             raise ApplianceError(f"cannot find the photo {str(path)[:300]!r}")
-        networks, bundle = loaded()
+        networks = loaded()
         sitting = Sitting(networks, "visible", Registration.load(the_site().home))
         sitting.add_path(path)
-        return sitting.finish(bundle)
+        return sitting.finish()
 
     return read_face
 

@@ -1,8 +1,6 @@
 """Writing what a command exports."""
 
-import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +8,7 @@ from typing import BinaryIO
 
 from appliance.cli.options import the_site
 from appliance.errors import ApplianceError
-from appliance.service.staging import flush
+from appliance.files import whole_file
 
 
 @contextmanager
@@ -25,15 +23,7 @@ def saving(path: Path) -> Iterator[BinaryIO]:
     if path.parent == site.home.resolve() and path.name.startswith(("site.", site.config_path.name)):
         raise ApplianceError(f"{path}: is a name that the site uses itself; choose another")
     try:
-        descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".partial-")
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                yield file
-                file.flush()
-                os.fsync(descriptor)
-            Path(name).replace(path)
-        finally:
-            Path(name).unlink(missing_ok=True)
-        flush(path.parent)
+        with whole_file(path) as file:
+            yield file
     except OSError as error:
         raise ApplianceError(f"{path}: not written: {error.strerror}") from error

@@ -14,7 +14,6 @@ from appliance.console.uploads import saved_photos, upload_folder
 from appliance.errors import ApplianceError
 from appliance.kinds import Spectrum
 from appliance.service.people import Biometric, Enrol
-from appliance.service.registry import Registry
 
 if TYPE_CHECKING:
     from appliance.recognition.networks import Networks
@@ -64,10 +63,9 @@ def one_at_a_time() -> Iterator[None]:
 
 
 def site_networks() -> "Networks":
-    from appliance.recognition.networks import Networks
+    from appliance.service import enrolment
 
-    with closing(Registry(site())) as registry:
-        return Networks.load(registry.bundle)
+    return enrolment.site_networks(site())
 
 
 def sit(networks: "Networks", spectrum: Spectrum, photos: list[Path]) -> tuple[Biometric, dict[str, str]]:
@@ -82,7 +80,7 @@ def sit(networks: "Networks", spectrum: Spectrum, photos: list[Path]) -> tuple[B
     if not photos:
         with closing(door_frames(site(), None)) as frames:
             sitting.add_camera(frames, lambda hint: setattr(context(), "guidance", hint))
-    return sitting.finish(networks.bundle.path.stem), sitting.passed_over
+    return sitting.finish(), sitting.passed_over
 
 
 def _face(from_photos: bool) -> tuple[Biometric, list[str]]:

@@ -3,11 +3,11 @@
 import io
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime, time, timedelta
+from datetime import datetime
 
 from flask import Blueprint, Response, render_template, request
 
-from appliance.access.dates import parse_date
+from appliance.access.dates import day_start
 from appliance.console.context import download, site
 from appliance.console.people import PERSON, numbered
 from appliance.errors import ApplianceError
@@ -87,10 +87,7 @@ def detailed(entry: history.NamedEntry) -> str:
 
 
 def _typed_filter() -> history.Filter:
-    def midnight(key: str, days_later: int) -> datetime | None:
-        typed = request.args.get(key)
-        return datetime.combine(parse_date(typed) + timedelta(days_later), time()) if typed else None
-
+    since, until = day_start(request.args.get("since")), day_start(request.args.get("until"), 1)
     granted = {"granted": True, "denied": False}.get(request.args.get("outcome", ""))
     text = request.args.get("q")
-    return history.Filter(granted=granted, since=midnight("since", 0), until=midnight("until", 1), text=text)
+    return history.Filter(granted=granted, since=since, until=until, text=text)

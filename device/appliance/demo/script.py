@@ -72,8 +72,8 @@ def perform(
             for photo in samples[OWNER][:ENROLLED_PHOTOS]:
                 sitting.add_path(photo)
             camera, portrait = _stage(samples[OWNER][ENROLLED_PHOTOS:], Path(scratch) / "owner")
-        with site.store() as store, writer_of(site) as writer:
-            face = sitting.finish(store.bundle)
+        with writer_of(site) as writer:
+            face = sitting.finish()
             writer.perform(Enrol(name="owner", consent="demo", credentials=Credentials(card=CARD), face=face))
         tell(f"Enrolled the owner from {len(face.crops)} shots, with card {CARD}.")
 

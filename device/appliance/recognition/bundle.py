@@ -22,6 +22,7 @@ from appliance.runtime import Network
 
 MANIFEST = "manifest.json"
 NOTES = "notes/"
+REINSTALL = "; `appliance models install` with standard, builtin or its file puts it back"
 MAX_MANIFEST_BYTES = 2**20
 MAX_UNPACKED_BYTES = 512 * 2**20  # Twice a ResNet-100 face network.
 
@@ -30,18 +31,19 @@ MAX_UNPACKED_BYTES = 512 * 2**20  # Twice a ResNet-100 face network.
 class Bundle:
     path: Path
     manifest: Manifest
+    cure: str = ""  # Added to the error, should it prove damaged.
 
     @classmethod
-    def open(cls, path: Path) -> "Bundle":
+    def open(cls, path: Path, cure: str = "") -> "Bundle":
         """Read the manifest. Graphs are read, and checked, when they are asked for."""
-        with reading(path) as archive:
+        with reading(path, cure=cure) as archive:
             if archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES:
                 raise ApplianceError(f"{path}: its manifest is larger than {MAX_MANIFEST_BYTES >> 20} MB")
             fields = json.loads(member(archive, MANIFEST))
         if isinstance(fields, dict) and fields.get("format", FORMAT) != FORMAT:
             raise ApplianceError(f"{path}: bundle format {fields['format']!r}; this release reads {FORMAT}")
         try:
-            return cls(path, Manifest.model_validate(fields))
+            return cls(path, Manifest.model_validate(fields), cure)
         except ValidationError as error:
             raise ApplianceError(f"{path}: its manifest is wrong: {describe_invalid(error)}") from error
 
@@ -50,14 +52,14 @@ class Bundle:
         return self.manifest.design
 
     def graph(self, name: str) -> bytes:
-        with reading(self.path) as archive:
+        with reading(self.path, cure=self.cure) as archive:
             graph = member(archive, name)
         if hashlib.sha256(graph).hexdigest() != self.manifest.graphs[name].sha256:
-            raise ApplianceError(f"{self.path}: the bundle is damaged ({name} does not match its hash)")
+            raise ApplianceError(f"{self.path}: the bundle is damaged ({name} does not match its hash){self.cure}")
         return graph
 
     def notes(self) -> dict[str, bytes]:
-        with reading(self.path) as archive:
+        with reading(self.path, cure=self.cure) as archive:
             names = [name for name in archive.namelist() if name.startswith(NOTES)]
             return {name.removeprefix(NOTES): member(archive, name) for name in names}
 
@@ -70,7 +72,9 @@ class Bundle:
         except Exception as error:  # onnxruntime's errors share no base class.
             raise ApplianceError(f"{self.path}: {name} does not run: {error}") from error
         if not selftest.agrees(actual, np.array(self.manifest.graphs[name].self_test)):
-            raise ApplianceError(f"{self.path}: {name} failed its self-test, so its scores cannot be trusted")
+            raise ApplianceError(
+                f"{self.path}: {name} failed its self-test, so its scores cannot be trusted{self.cure}"
+            )
         return network
 
 
@@ -110,13 +114,13 @@ def member(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 @contextmanager
-def reading(path: Path, kind: str = "a bundle") -> Iterator[zipfile.ZipFile]:
+def reading(path: Path, kind: str = "a bundle", cure: str = "") -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise ApplianceError(f"{path}: unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB")
             yield archive
     except OSError as error:
-        raise ApplianceError(f"{path}: {error.strerror or error}") from error
+        raise ApplianceError(f"{path}: {error.strerror or error}{cure}") from error
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError) as error:
-        raise ApplianceError(f"{path}: not {kind}, or a damaged one ({error})") from error
+        raise ApplianceError(f"{path}: not {kind}, or a damaged one ({error}){cure}") from error

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from appliance.arrays import Vectors
 from appliance.reasons import Reason
 
+LIVE_FROM = 0.5
+
 
 @dataclass(frozen=True)
 class Evidence:

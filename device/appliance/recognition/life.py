@@ -1,7 +1,7 @@
 """What all the rig's sensors together say of a face's liveness."""
 
-from appliance.access.attempt import LIVE_FROM
 from appliance.reasons import Reason
+from appliance.recognition.evidence import LIVE_FROM
 from appliance.vision.thermal import Warmth
 
 

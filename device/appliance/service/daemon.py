@@ -51,6 +51,7 @@ class Daemon:
             self._simulated = isinstance(lock, SimulatedLock)
             self.registry = parts.enter_context(closing(Registry(site)))
             self.registry.config = config
+            self.registry.store.database.require_sound()
             self._bridge: Bridge | None = None
             if config.mqtt:
                 from appliance.service import mqtt

@@ -46,7 +46,7 @@ class Doctor:
                 f"sudo chown -R --reference={home} {home}; sudo chmod -R u+rw,go= {home}",
             ),
             ("disk", self._disk, "free some space, for example with `sudo journalctl --vacuum-size=50M`"),
-            ("database", self._database, "put back site.db and site.key from one backup"),
+            ("database", self._database, "appliance restore FILE"),
             ("bundle", self._bundle, "appliance models install standard"),
             ("camera", self._camera, "check its cable and `source` under [camera], and that nothing else has it open"),
             (
@@ -87,8 +87,7 @@ class Doctor:
 
     def _database(self) -> str:
         with self.site.store() as store:
-            if (verdict := store.database.value("PRAGMA quick_check")) != "ok":
-                raise ApplianceError(f"{self.site.database_path}: {verdict}")
+            store.database.require_sound()
             return f"{len(list(store.people))} enrolled"
 
     def _bundle(self) -> str:
@@ -99,10 +98,14 @@ class Doctor:
 
     def _camera(self) -> str:
         with closing(door_frames(self.site, self.camera)) as frames:
-            frame = next(frames, None)
+            frame = next((each for each in frames if not each.waiting), None)
         if frame is None:
             raise ApplianceError("it gives no picture")
-        return f"{frame.spectrum}, {frame.image.shape[1]} x {frame.image.shape[0]}"
+        if silent := [spectrum for spectrum, other in frame.others.items() if other is None]:
+            raise ApplianceError(f"the {silent[0]} camera gives no picture")
+        return ", ".join(
+            f"{name} {each.image.shape[1]} x {each.image.shape[0]}" for name, each in frame.spectra.items()
+        )
 
     def _clock(self) -> str:
         config = self.site.config()
@@ -112,7 +115,7 @@ class Doctor:
             dated = any(person.valid_from or person.valid_until for person in store.people)
         if dated or set(config.schedules_used().values()) - {ALWAYS, NEVER}:
             raise ApplianceError("not trusted, so schedules are closed and people with dates are kept out")
-        return "not trusted; no schedule or date depends on it, but the log's times may be wrong"
+        return "not trusted; no schedule or date depends on it, but the log's times may be wrong and nothing expires"
 
     def _strict_gpiod(self) -> str:
         if not self.site.config().lock.line:
@@ -129,7 +132,7 @@ class Doctor:
                 return "the daemon is not running, but it can claim its pins; OSDP links are checked once it runs"
         with closing(client):
             status = client.perform(GetStatus())
-        faults = [f"OSDP {name}: {state}" for name, state in status.links.items() if state != "ready"]
+        faults = [f"{name}: {state}" for name, state in status.links.items() if state != "ready"]
         faults += [f"the {alarm} alarm is on: check that input and its `active` level" for alarm in status.alarms]
         faults += [f"{key} has changed since the daemon started" for key in status.restart_for]
         if faults:

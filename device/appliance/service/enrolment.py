@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -24,7 +25,8 @@ from appliance.recognition.shots import MOST_SHOTS, best_varied, group
 from appliance.recognition.spectra import BADLY_LIT, Sighted
 from appliance.service.crops import stored
 from appliance.service.people import Biometric
-from appliance.service.registry import pack
+from appliance.service.registry import Registry, pack
+from appliance.service.site import Site
 from appliance.vision.liveness import monochrome
 from appliance.vision.quality import MOST_TURN, Quality
 
@@ -102,7 +104,7 @@ class Sitting:
         if taken < 3:
             raise ApplianceError(f"the camera gave too few usable shots: {flaw or 'it stopped too soon'}")
 
-    def finish(self, bundle: str) -> Biometric:
+    def finish(self) -> Biometric:
         design = self._networks.bundle.design
         # A sensor may have dropped out, or a camera turned to night, and only like can be compared with like.
         ((usual, _),) = Counter(frozenset(shot.vectors) for shot in self._shots).most_common(1)
@@ -120,7 +122,7 @@ class Sitting:
             chosen = best_varied(design, [shot.vectors for shot in own], [shot.merit for shot in own])
             own = [own[index] for index in chosen]
         return Biometric(
-            bundle=bundle,
+            bundle=self._networks.bundle.path.stem,  # A site keeps a bundle under its id.
             spectra=tuple(dict.fromkeys(spectrum for shot in own for spectrum in shot.portrait.pictures)),
             template=pack(summed([shot.vectors for shot in own])),
             crops=tuple(stored(shot.portrait) for shot in own),
@@ -178,3 +180,8 @@ class Sitting:
             return Reason.NO_FACE
         self._shots.append(Shot(origin, vectors, quality.merit, Portrait.of(views, found.face)))
         return None
+
+
+def site_networks(site: Site) -> Networks:
+    with closing(Registry(site)) as registry:
+        return Networks.load(registry.bundle)

@@ -14,11 +14,11 @@ from appliance.capture.registration import Registration
 from appliance.capture.sources import SPECTRA
 from appliance.errors import ApplianceError
 from appliance.files import write_whole
+from appliance.imaging.align import warp
 from appliance.kinds import Spectrum
 from appliance.reasons import HINTS, Reason
 from appliance.recognition.spectra import Sighted
 from appliance.service.enrolment import CAMERA_GAP, CAMERA_SECONDS, LEAST_WIDTH
-from appliance.vision.align import warp
 from appliance.vision.finder import FaceFinder
 from appliance.vision.quality import MOST_TURN, Quality
 from appliance.vision.thermal import shows_shapes

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from appliance.arrays import Vectors
-from appliance.recognition.bundle import Bundle
+from appliance.recognition.bundle import REINSTALL, Bundle
 from appliance.recognition.gallery import Gallery
 from appliance.service.site import Site
 from appliance.store.biometrics import PackedTemplate
@@ -30,7 +30,7 @@ class Registry:
 
     @cached_property
     def bundle(self) -> Bundle:
-        return Bundle.open(self.site.bundle_path(self.store.bundle))
+        return Bundle.open(self.site.bundle_path(self.store.bundle), REINSTALL)
 
     @cached_property
     def gallery(self) -> Gallery:

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from appliance.files import flush, give_to_owner
+
 SCRATCH = ".scratch-"
 COMMITTED = ".restored"
 
@@ -20,7 +22,7 @@ def scratch(home: Path) -> Iterator[Path]:
         with _held(folder, fcntl.LOCK_EX) as held:
             if held:
                 try:
-                    _give_to_owner(folder, home)
+                    give_to_owner(folder, home)
                     yield folder
                 finally:
                     shutil.rmtree(folder)
@@ -32,7 +34,7 @@ def commit(staged: Path, database: Path) -> None:
     home = database.parent
     for path in (*staged.rglob("*"), staged):
         path.chmod(0o700 if path.is_dir() else 0o600)
-        _give_to_owner(path, home)
+        give_to_owner(path, home)
         flush(path)
     staged.rename(home / COMMITTED)
     flush(home)
@@ -59,14 +61,6 @@ def tidy(database: Path) -> None:
                 shutil.rmtree(folder)
 
 
-def flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
 @contextmanager
 def _held(folder: Path, how: int) -> Iterator[bool]:
     """False if the folder is gone, or is another's."""
@@ -80,8 +74,3 @@ def _held(folder: Path, how: int) -> Iterator[bool]:
     finally:
         if descriptor is not None:
             os.close(descriptor)
-
-
-def _give_to_owner(path: Path, home: Path) -> None:
-    if os.geteuid() == 0:
-        os.chown(path, home.stat().st_uid, home.stat().st_gid)

@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 from appliance.capture.names import STARTING
 from appliance.errors import ApplianceError
 from appliance.kinds import Spectrum
+from appliance.service.events import health
 from appliance.service.gate import Gate
 from appliance.service.vision_messages import Ask, Ended, Fault, Picture, Report, Setup
 
@@ -141,15 +142,11 @@ class Supervisor:
     def _note(self, fault: str | None) -> None:
         if fault not in (self.fault, STARTING):
             self.fault = fault
-            self._gate.record("vision", _state(fault))
+            self._gate.record("vision", health(fault))
 
     def _note_sensors(self, sensors: dict[Spectrum, str | None]) -> None:
         before, self.sensors = self.sensors, sensors
         for spectrum, fault in sensors.items():
             # A lone camera's faults are told as those of vision.
             if len(sensors) > 1 and fault not in (before.get(spectrum, STARTING), STARTING):
-                self._gate.record("sensor", {"spectrum": spectrum, **_state(fault)})
-
-
-def _state(fault: str | None) -> dict[str, str]:
-    return {"state": "fault", "reason": fault} if fault else {"state": "ready"}
+                self._gate.record("sensor", {"spectrum": spectrum, **health(fault)})

@@ -17,7 +17,7 @@ from appliance.capture.rig import Rig
 from appliance.capture.sources import cameras_of, open_recording
 from appliance.capture.thermal import viewable
 from appliance.errors import ApplianceError
-from appliance.recognition.bundle import Bundle
+from appliance.recognition.bundle import REINSTALL, Bundle
 from appliance.recognition.networks import Networks
 from appliance.recognition.watcher import Watcher
 from appliance.service.vision_messages import Ask, Ended, Fault, Picture, Report, Setup
@@ -29,7 +29,10 @@ def serve(parent: Connection) -> None:
     """Answer each `Ask` with one `Report`."""
     setup: Setup = parent.recv()
     try:
-        networks, registration = Networks.load(Bundle.open(setup.bundle)), Registration.load(setup.bundle.parent)
+        networks, registration = (
+            Networks.load(Bundle.open(setup.bundle, REINSTALL)),
+            Registration.load(setup.bundle.parent),
+        )
         watcher = Watcher(networks, setup.config.recognition.min_face_width, registration)
         frames, rig = _open(setup)
         while report := _report(parent.recv(), watcher, frames, rig):

@@ -8,7 +8,7 @@ from typing import Any
 
 from appliance.errors import ApplianceError
 from appliance.files import write_whole
-from appliance.store.vault import Vault
+from appliance.store.vault import RESTORE, Vault
 
 SCHEMA_VERSION = 1
 SCHEMA = """
@@ -36,6 +36,15 @@ CREATE TABLE last_uses (person INTEGER PRIMARY KEY REFERENCES people, running RE
 """
 # Signed settings: the sequence and chain of the entry before the oldest that is kept, and of the newest.
 LOG_START, LOG_END = "log_start", "log_end"
+UNWRITABLE = "the disk may be full, read-only or failing, or the file another user's; see `appliance doctor`"
+CURES = {
+    sqlite3.SQLITE_FULL: "free some space",
+    sqlite3.SQLITE_READONLY: UNWRITABLE,
+    sqlite3.SQLITE_CANTOPEN: UNWRITABLE,
+    sqlite3.SQLITE_IOERR: UNWRITABLE,
+    sqlite3.SQLITE_CORRUPT: RESTORE,
+    sqlite3.SQLITE_NOTADB: RESTORE,
+}
 
 
 class LaterRelease(ApplianceError):
@@ -68,9 +77,9 @@ class Database:
         if version > SCHEMA_VERSION:
             raise LaterRelease(f"{self.path}: written by a later release {schemas}")
         if version != SCHEMA_VERSION:
-            raise ApplianceError(f"{self.path}: not a site's database {schemas}")
+            raise ApplianceError(f"{self.path}: not a site's database {schemas}; {RESTORE}")
         if self.setting("key_check") != _key_check(self.vault):
-            raise ApplianceError(f"{self.path}: was made with another key than the one beside it")
+            raise ApplianceError(f"{self.path}: was made with another key than the one beside it; {RESTORE}")
 
     @staticmethod
     def create(path: Path, vault: Vault, bundle: str) -> None:
@@ -130,11 +139,16 @@ class Database:
                 f"INSERT INTO {table} VALUES ({marks})", source.stream(f"SELECT * FROM {table}")
             )
 
+    def require_sound(self) -> None:
+        if self.value("PRAGMA quick_check") != "ok":
+            raise ApplianceError(f"{self.path}: damaged; {RESTORE}")
+
     def sound(self) -> bool:
         try:
-            return bool(self.value("PRAGMA quick_check") == "ok")
+            self.require_sound()
         except ApplianceError:
             return False
+        return True
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -168,7 +182,8 @@ class Database:
         try:
             yield
         except sqlite3.Error as error:
-            raise ApplianceError(f"{self.path}: {error}") from error
+            cure = CURES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+            raise ApplianceError(f"{self.path}: {error}" + (f"; {cure}" if cure else "")) from error
 
 
 def _key_check(vault: Vault) -> str:

@@ -12,6 +12,7 @@ from appliance.errors import ApplianceError
 
 KEY_BYTES = 32
 NONCE_BYTES = 12
+RESTORE = "`appliance restore` mends this from a backup"
 
 
 class Vault:
@@ -23,9 +24,11 @@ class Vault:
         try:
             key = path.read_bytes()
         except OSError as error:
-            raise ApplianceError(f"{path}: {error.strerror}; nobody can be read without the site's key") from error
+            raise ApplianceError(
+                f"{path}: {error.strerror}; nobody can be read without the site's key; {RESTORE}"
+            ) from error
         if len(key) != KEY_BYTES:
-            raise ApplianceError(f"{path}: damaged; expected {KEY_BYTES} bytes, found {len(key)}")
+            raise ApplianceError(f"{path}: damaged; expected {KEY_BYTES} bytes, found {len(key)}; {RESTORE}")
         return cls(key)
 
     def digest(self, purpose: str, content: bytes) -> bytes:
@@ -42,7 +45,7 @@ class Vault:
         try:
             return cipher.decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], label.encode())
         except (InvalidTag, ValueError) as error:
-            raise ApplianceError(f"the database is damaged: a stored {label} cannot be decrypted") from error
+            raise ApplianceError(f"the database is damaged: a stored {label} cannot be decrypted; {RESTORE}") from error
 
 
 def hash_pin(pin: str, salt: bytes | None = None) -> str:

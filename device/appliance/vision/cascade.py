@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from appliance.arrays import Floats, Pixels
+from appliance.imaging.align import similarity, transform, warp
+from appliance.imaging.light import brighten, grey
 from appliance.runtime import Network
-from appliance.vision.align import similarity, transform, warp
 from appliance.vision.face import Face
-from appliance.vision.light import brighten
-from appliance.vision.normalise import ARCFACE_POINTS, grey, planes
+from appliance.vision.normalise import ARCFACE_POINTS, planes
 
 HAAR_FILE = "haarcascade_frontalface_alt2.xml"
 SCAN_FACE = 18  # The width of the face that fills the cascade's 20 px window.

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from appliance.arrays import Floats, Pixels
-from appliance.vision.normalise import grey
+from appliance.imaging.light import grey
 
 
 def find_markers(image: Pixels) -> dict[int, Floats]:

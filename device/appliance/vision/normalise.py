@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from appliance.arrays import Floats, Pixels
+from appliance.imaging.align import similarity, warp
+from appliance.imaging.light import brighten, grey
 from appliance.kinds import CropKind
-from appliance.vision.align import similarity, warp
-from appliance.vision.light import brighten
 
 ARCFACE_SIDE = 112
 ARCFACE_POINTS = np.array(
@@ -16,10 +16,6 @@ ARCFACE_SKIN = np.s_[40:100, 28:84]  # From the brows to the mouth, with no back
 EYES_SHAPE = (64, 48)  # Rows, columns.
 EYES_POINTS = np.array([[10.5, 18.0], [36.5, 18.0]])
 CROP_SHAPES = {"arcface": (3, ARCFACE_SIDE, ARCFACE_SIDE), "eyes": (1, *EYES_SHAPE)}
-
-
-def grey(image: Pixels) -> Pixels:
-    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
 def arcface_crop(image: Pixels, landmarks: Floats) -> Pixels:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from appliance.imaging.align import similarity, transform, warp
+from appliance.imaging.light import grey, levels
 from appliance.reasons import Reason
-from appliance.vision.align import similarity, transform, warp
 from appliance.vision.finder import Found
-from appliance.vision.light import levels
-from appliance.vision.normalise import ARCFACE_POINTS, grey
+from appliance.vision.normalise import ARCFACE_POINTS
 
 LEAST_CONFIDENCE = 0.78  # Below it, knots in wood and folds in cloth pass for faces.
 MOST_TURN = 0.27  # About 30 degrees.

@@ -7,7 +7,7 @@ import numpy as np
 
 from appliance.arrays import Floats, Pixels
 from appliance.capture.thermal import ZERO_CELSIUS
-from appliance.vision.align import warp
+from appliance.imaging.align import warp
 from appliance.vision.face import Face
 
 COARSE_WIDTH = 32  # A sensor no wider than this shows warmth, and no shape.

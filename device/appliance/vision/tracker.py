@@ -7,13 +7,13 @@ import numpy as np
 
 from appliance.arrays import Pixels
 from appliance.capture.frame import Frame
+from appliance.imaging.motion import MOTION_LEVELS, thumbnail_of
 from appliance.vision.face import Face
 from appliance.vision.finder import FaceFinder, Found
 
 LOST_SECONDS = 0.8
 RESCAN_SECONDS = 0.25  # While a face is followed, the whole frame is searched for rivals this often.
 STILL_RESCAN_SECONDS = 2.0
-MOTION_LEVELS = 6  # Of 255, in any cell of the thumbnail.
 CUT_LEVELS = 12  # On average over the thumbnail.
 
 
@@ -35,7 +35,7 @@ class Tracker:
         self._thumbnail: Pixels | None = None
 
     def follow(self, frame: Frame) -> Tracked | None:
-        thumbnail = _thumbnail(frame.image)
+        thumbnail = thumbnail_of(frame.image)
         change = cv2.absdiff(thumbnail, thumbnail if self._thumbnail is None else self._thumbnail)
         if frame.time - self._seen_at > LOST_SECONDS:
             self._face = None
@@ -63,9 +63,3 @@ class Tracker:
         if frame.still:
             return self._finder.in_photo(frame.image)
         return self._finder.in_frame(frame.image, self._smallest)
-
-
-def _thumbnail(image: Pixels) -> Pixels:
-    # Each cell averages sixteen samples, which quietens sensor noise without reading the whole frame.
-    sampled = cv2.resize(image, (128, 96), interpolation=cv2.INTER_NEAREST)
-    return cv2.resize(cv2.cvtColor(sampled, cv2.COLOR_BGR2GRAY), (32, 24), interpolation=cv2.INTER_AREA)

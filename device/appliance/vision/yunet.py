@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from appliance.arrays import Floats, Pixels
+from appliance.imaging.align import transform, warp
+from appliance.imaging.light import brighten
 from appliance.runtime import Network
-from appliance.vision.align import transform, warp
 from appliance.vision.face import Face
-from appliance.vision.light import brighten
 from appliance.vision.normalise import planes
 
 STRIDES = (8, 16, 32)

@@ -9,9 +9,9 @@ from sklearn.linear_model import Ridge
 
 from appliance.arrays import Floats
 from appliance.cli.output import tracked
+from appliance.imaging.align import similarity, transform
 from appliance.preparation.rewrite import Graph
 from appliance.runtime import Network
-from appliance.vision.align import similarity, transform
 from appliance.vision.cascade import PATCH_POINTS, PATCH_SIDE, patch
 from appliance_training.builtin.portraits import Portrait
 from appliance_training.builtin.variation import varied

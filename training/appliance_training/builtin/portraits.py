@@ -10,9 +10,10 @@ import numpy as np
 from appliance.arrays import Floats, Pixels
 from appliance.capture.photos import entries_in, photos_in, read_photo
 from appliance.errors import ApplianceError
-from appliance.vision.align import similarity, transform, warp
+from appliance.imaging.align import similarity, transform, warp
+from appliance.imaging.light import grey
 from appliance.vision.finder import FaceFinder
-from appliance.vision.normalise import ARCFACE_POINTS, grey
+from appliance.vision.normalise import ARCFACE_POINTS
 from appliance.vision.yunet import MIRRORED_ORDER
 
 SIDE = 144

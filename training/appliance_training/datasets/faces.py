@@ -7,9 +7,9 @@ import numpy as np
 
 from appliance.capture.photos import read_samples, to_bgr
 from appliance.errors import ApplianceError
+from appliance.imaging.align import similarity, transform
 from appliance.kinds import Spectrum
 from appliance.recognition.experts import View, Views
-from appliance.vision.align import similarity, transform
 from appliance.vision.face import Face
 from appliance.vision.finder import FaceFinder
 from appliance.vision.normalise import ARCFACE_POINTS

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from appliance.demo.samples import HELD_OUT
+from appliance.imaging.align import similarity, warp
 from appliance.preparation import hub
 from appliance.preparation.standard import prepare_detector
 from appliance.recognition.bundle import Bundle, builtin_path
 from appliance.runtime import Network
-from appliance.vision.align import similarity, warp
 from appliance.vision.finder import FaceFinder
 from appliance.vision.yunet import YuNet
 from appliance_training.builtin.portraits import labelled, photos_by_person

@@ -12,10 +12,13 @@ SHADOW_TARGET = 0.35
 _LEVELS = np.arange(256)
 
 
+def grey(image: Pixels) -> Pixels:
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+
+
 def levels(image: Pixels, shares: tuple[float, ...]) -> list[int]:
     """The grey levels below which these shares of the pixels lie."""
-    grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-    counts = cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel().cumsum()
+    counts = cv2.calcHist([grey(image)], [0], None, [256], [0, 256]).ravel().cumsum()
     return [int(level) for level in np.searchsorted(counts, np.multiply(shares, counts[-1]))]
 
 
