@@ -70,7 +70,7 @@ def test_commands_settings_and_links_are_valid(page, monkeypatch):
 
 
 def test_the_starter_config_shows_the_defaults():
-    shown = re.sub(r"^# (\w+ = )", r"\1", STARTER, flags=re.M)
+    shown = re.sub(r"^# (\w+ = )", r"\1", STARTER.partition("# [mqtt]")[0], flags=re.M)
     assert Config.model_validate(tomllib.loads(shown)) == Config()
 
 

@@ -1,5 +1,6 @@
 """Writing files so that they are private, and whole or absent after a power cut."""
 
+import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
@@ -42,3 +43,8 @@ def give_to_owner(path: Path, folder: Path) -> None:
     owner = folder.stat()
     if os.geteuid() == 0 and path.lstat().st_uid != owner.st_uid:
         os.lchown(path, owner.st_uid, owner.st_gid)
+
+
+def content_id(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

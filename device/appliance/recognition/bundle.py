@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 
@@ -15,7 +16,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from appliance.errors import ApplianceError, describe_invalid
-from appliance.files import write_whole
+from appliance.files import content_id, write_whole
 from appliance.recognition import selftest
 from appliance.recognition.manifest import FORMAT, Design, GraphEntry, Manifest
 from appliance.runtime import Network
@@ -46,6 +47,11 @@ class Bundle:
             return cls(path, Manifest.model_validate(fields), cure)
         except ValidationError as error:
             raise ApplianceError(f"{path}: its manifest is wrong: {describe_invalid(error)}") from error
+
+    @cached_property
+    def id(self) -> str:
+        """What a site keeps it, and its templates, under."""
+        return content_id(self.path)
 
     @property
     def design(self) -> Design:

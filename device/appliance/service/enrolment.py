@@ -122,7 +122,7 @@ class Sitting:
             chosen = best_varied(design, [shot.vectors for shot in own], [shot.merit for shot in own])
             own = [own[index] for index in chosen]
         return Biometric(
-            bundle=self._networks.bundle.path.stem,  # A site keeps a bundle under its id.
+            bundle=self._networks.bundle.id,
             spectra=tuple(dict.fromkeys(spectrum for shot in own for spectrum in shot.portrait.pictures)),
             template=pack(summed([shot.vectors for shot in own])),
             crops=tuple(stored(shot.portrait) for shot in own),

@@ -1,13 +1,12 @@
 """A site's folder."""
 
-import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from appliance.config.file import STARTER, Config, load_config
 from appliance.errors import ApplianceError
-from appliance.files import write_whole
+from appliance.files import content_id, write_whole
 from appliance.service.staging import tidy
 from appliance.store.database import Database
 from appliance.store.store import Store
@@ -60,7 +59,7 @@ class Site:
 
     def has_bundle(self, bundle: str) -> bool:
         """Whether its file is here, and whole."""
-        return self.bundle_path(bundle).is_file() and _bundle_id(self.bundle_path(bundle)) == bundle
+        return self.bundle_path(bundle).is_file() and content_id(self.bundle_path(bundle)) == bundle
 
     def config(self) -> Config:
         self.require()
@@ -95,7 +94,7 @@ class Site:
 
     def add_bundle(self, source: Path) -> str:
         """Copy a bundle in, and give its id."""
-        bundle = _bundle_id(source)
+        bundle = content_id(source)
         write_whole(self.bundle_path(bundle), source.read_bytes())
         return bundle
 
@@ -105,8 +104,3 @@ class Site:
             raise ApplianceError(
                 f"{self.home}: no site here ({self.database_path.name} is missing); run `appliance init`"
             )
-
-
-def _bundle_id(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
