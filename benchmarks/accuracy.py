@@ -62,7 +62,7 @@ def lamp_angle(photo: Path) -> float:
 
 
 def yale() -> None:
-    """Settings were chosen on every other person, so the rest are reported apart."""
+    """Settings were chosen on every other person, so the others are reported apart."""
     with TemporaryDirectory() as scratch, new_site() as site:
         people = people_in(data() / "yale-b")
         for name, photos in people.items():
@@ -70,7 +70,7 @@ def yale() -> None:
             for photo, bordered in zip(photos, people[name], strict=True):
                 cv2.imwrite(str(bordered), np.pad(cv2.imread(str(photo)), ((64, 64), (64, 64), (0, 0))))
         site.enrol({name: [each for each in photos if lamp_angle(each) <= 13] for name, photos in people.items()})
-        for label, names in (("tuned on", list(people)[::2]), ("held out", list(people)[1::2])):
+        for label, names in (("tuned on", list(people)[::2]), ("the others", list(people)[1::2])):
             probes = [(name, photo) for name in names for photo in people[name] if lamp_angle(photo) > 50]
             lines = site.json("verify", *(photo for _, photo in probes))
             given = [(name, line["person"]) for (name, _), line in zip(probes, lines, strict=True)]

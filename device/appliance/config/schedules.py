@@ -15,8 +15,7 @@ from appliance.errors import ApplianceError
 ALWAYS, NEVER = "always", "never"
 STARTER = """\
 [time]
-# With no zone, the system's is used.
-# zone = "Europe/Lisbon"
+# With no zone, the system's is used. For example: zone = "Europe/Lisbon"
 # holidays = []
 # "synchronised" trusts the clock once the network has set it; "always" is for a clock with a battery.
 # trust = "synchronised"

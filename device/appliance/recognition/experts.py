@@ -10,7 +10,7 @@ from appliance.arrays import Floats, Pixels, Vectors
 from appliance.errors import ApplianceError
 from appliance.kinds import Spectrum
 from appliance.recognition.bundle import Bundle
-from appliance.vision.normalise import CROP_SHAPES, normalise
+from appliance.vision.normalise import CROP_SHAPES, in_hard_light, normalise
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Experts:
     def describe(self, views: Views, enrolling: bool = False) -> Vectors:
         """A unit vector from each expert whose spectra are all present. Zero and NaN vectors are left out.
 
-        When `enrolling`, deep networks see the mirror image too, which evens out light and pose in a template.
+        When `enrolling`, and in hard light, deep networks see the mirror image too, which evens out light and pose.
         """
         outputs: dict[tuple[object, ...], Floats] = {}
         vectors = {}
@@ -51,7 +51,7 @@ class Experts:
                 network = self._networks[entry.graph]
                 inputs = [normalise(kind, view.image, view.landmarks) for kind, view in crops]
                 outputs[work] = network(*inputs).ravel()
-                if enrolling and all(kind == "arcface" for kind, _ in crops):
+                if all(kind == "arcface" for kind, _ in crops) and (enrolling or in_hard_light(inputs[0])):
                     outputs[work] = outputs[work] + network(*(each[..., ::-1].copy() for each in inputs)).ravel()
             length = np.linalg.norm(outputs[work])
             if np.isfinite(length) and length > 1e-6:

@@ -5,7 +5,7 @@ import numpy as np
 
 from appliance.arrays import Floats, Pixels
 from appliance.imaging.align import similarity, warp
-from appliance.imaging.light import brighten, grey
+from appliance.imaging.light import SHADOW_TARGET, brighten, grey
 from appliance.kinds import CropKind
 
 ARCFACE_SIDE = 112
@@ -44,3 +44,8 @@ def normalise(kind: CropKind, image: Pixels, landmarks: Floats) -> Floats:
     if kind == "eyes":
         return planes(eyes_crop(image, landmarks))
     return planes(arcface_crop(image, landmarks)[..., ::-1])
+
+
+def in_hard_light(arcface: Floats) -> bool:
+    """Whether a quarter of the face is in shadow that brightening could not lift."""
+    return bool(np.mean(arcface[0, 1][ARCFACE_SKIN] < 0.9 * 255 * SHADOW_TARGET) > 0.25)
