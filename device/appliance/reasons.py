@@ -36,7 +36,7 @@ class Reason(StrEnum):
     WRONG_PIN = "wrong user number or PIN"
     PIN_BLOCKED = "the PIN is blocked after too many wrong guesses: an administrator must set a new one"
     REMOVED = "this person has been removed"
-    LOG_FAILED = "the log cannot be written, so nobody is let in"
+    LOG_FAILED = "the database cannot be written or read, so the door stays shut"
 
     LOCKDOWN = "the door is in lockdown"
     SUSPENDED = "this person is suspended"

@@ -131,3 +131,16 @@ def test_people_enrolled_in_nir_are_recognised_and_others_are_not(site, data, tm
     )
     assert all(person in (None, photo.parent.name) for photo, person in named.items())
     assert np.mean([person is not None for photo, person in named.items() if photo.parent.name in known]) >= 0.97
+
+
+def test_a_live_stranger_cannot_lend_their_liveness_to_a_face_shown_in_nir(site, standard, data, liveness, tmp_path):
+    owner, stranger = (
+        [frame.image for frame in islice(Recording(data / f"clips/{clip}.mkv").frames(), 0, 18, 3)]
+        for clip in ("b/2", "a/3")
+    )
+    site.enroll("b", recorded(tmp_path / "own", visible=owner, nir=[grey(each) for each in owner]))
+    shift = np.subtract(*(standard.finder.in_frame(each[0], 48).face.centre for each in (stranger, owner)))
+    shown = [np.roll(grey(each), shift[::-1].round().astype(int), (0, 1)) for each in owner]
+    own, mixed = site.json("verify", tmp_path / "own", recorded(tmp_path / "mixed", visible=stranger, nir=shown))
+    assert (own["granted"], "sface_nir" in own["scores"]) == (True, True)
+    assert (mixed["live"], mixed["person"]) == (True, None)

@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from itertools import islice
 from types import SimpleNamespace
 
 import cv2
@@ -12,10 +13,21 @@ import pytest
 from appliance.access.brake import FREE_PIN_GUESSES
 from appliance.capture.feed import Feed
 from appliance.capture.frame import Frame
+from appliance.capture.recording import Recording
+from appliance.errors import ApplianceError
 from appliance.reasons import Reason
+from appliance.recognition.evidence import Focus
+from appliance.recognition.watcher import Watcher
+from appliance.service.control import daemon_of
+from appliance.service.orders import GetStatus, Unlock
 from sites import json_lines, one_error, staged
 
 DECISION_FIELDS = {"event", "source", "granted", "person", "reason", "score", "scores", "live", "frames", "ms"}
+
+
+def templates(site):
+    with site.folder.store() as store:
+        return dict(store.biometrics.templates(store.bundle))
 
 
 @pytest.mark.parametrize(
@@ -23,6 +35,7 @@ DECISION_FIELDS = {"event", "source", "granted", "person", "reason", "score", "s
     [("clips/a/3.mkv", "a"), ("clips/b/4.mkv", "b"), ("clips/c/2.mkv", None), ("scenes/walk-up-and-pause.gif", None)],
 )
 def test_the_lock_opens_for_the_right_person_only_and_verify_agrees(clip, person, household, data):
+    before = templates(household)
     events = household.json("run", "--camera", data / clip, status=0)
     decisions = [event for event in events if event["event"] == "decision"]
     assert all(decision.keys() >= DECISION_FIELDS for decision in decisions)
@@ -34,6 +47,7 @@ def test_the_lock_opens_for_the_right_person_only_and_verify_agrees(clip, person
     ]
     assert household.json("verify", data / clip, status=0 if person else 1)[0]["person"] == person
     assert household.json("log") == logged
+    assert templates(household) == before
 
 
 def test_a_photo_is_named_but_never_granted(household, data, orl, tmp_path):
@@ -117,6 +131,22 @@ def test_the_limit_on_pin_guesses_survives_a_restart_and_spares_the_card(builtin
         assert daemon.wait_for("decision")["reason"] == Reason.SLOWED
         site("present", "--card", "1", status=0)
         assert daemon.wait_for("decision")["granted"]
+
+
+def test_an_order_that_was_held_up_opens_nothing(builtin_site, hall):
+    with builtin_site.running("--camera", hall) as daemon, daemon_of(builtin_site.folder) as client:
+        with pytest.raises(ApplianceError, match="held up"):
+            client.perform(Unlock(by="a test", sent=time.monotonic() - 10))
+        assert client.perform(GetStatus()).lock == "locked"
+    assert "lock" not in [event["event"] for event in daemon.events]
+
+
+def test_people_walking_past_start_no_attempt(standard, data):
+    watcher = Watcher(standard, 48)
+    frames = islice(Recording(data / "scenes/walking-past.mp4").frames(), 0, None, 3)
+    flaws = {sighting.flaw for frame in frames if (sighting := watcher.look(frame, Focus()))}
+    assert Reason.TOO_FAR in flaws
+    assert None not in flaws
 
 
 def test_a_missing_recording_is_an_error(builtin_site, tmp_path):

@@ -59,6 +59,12 @@ class Doorstep:
             self.decisions += self.keeper.see(Sighting(self.now, track, None, evidence))
         return self
 
+    def turn_aside(self, frames):
+        for _ in range(frames):
+            self.now += 0.1
+            self.decisions += self.keeper.see(Sighting(self.now, 1, Reason.TURNED))
+        return self
+
     def card(self, who):
         self.decisions += self.keeper.claim(self.people[who], self.now)
         return self
@@ -77,6 +83,19 @@ STORIES = {
     "owner": (lambda door: door.show(OWNER), [Reason.FACE]),
     "owner who lingers": (lambda door: door.show(OWNER, 100), [Reason.FACE]),
     "owner who comes back": (lambda door: door.show(OWNER).wait().show(OWNER), [Reason.FACE] * 2),
+    "owner who turns to chat": (lambda door: door.show(OWNER).turn_aside(30).show(OWNER), [Reason.FACE]),
+    "a bystander, then the card's holder": (
+        lambda door: door.card(CAREFUL).show(STRANGER).show(CAREFUL),
+        [Reason.WRONG_FACE, Reason.CREDENTIAL_AND_FACE],
+    ),
+    "a second card": (
+        lambda door: door.card(OWNER).card(CAREFUL).show(CAREFUL),
+        [Reason.NO_FACE, Reason.CREDENTIAL_AND_FACE],
+    ),
+    "a silent sensor, a card and one weak frame": (
+        lambda door: door.card(OWNER).show(OWNER, 1, live=None).show(OWNER, 1, live=0.45).show(OWNER, live=None),
+        [Reason.CREDENTIAL_AND_FACE],
+    ),
     "two frames": (lambda door: door.show(OWNER, 2), [Reason.TOO_BRIEF]),
     "a burst": (lambda door: door.show(OWNER, 9, gap=0.01), [Reason.TOO_BRIEF]),
     "a frozen camera": (lambda door: door.show(OWNER, 15, fingerprint=-1), [Reason.TOO_BRIEF]),
@@ -126,6 +145,20 @@ def test_failures_slow_faces_but_no_card_holder():
     assert door.card(CAREFUL).show(CAREFUL).decisions[-1].granted
     assert door.card(NO_FACE).decisions[-1].granted
     assert door.wait(61).show(OWNER).decisions[-1].granted
+
+
+def test_a_stranger_now_and_then_never_slows_the_owner():
+    door = Doorstep()
+    for _ in range(3 * FREE_FAILURES):
+        assert door.show(STRANGER).wait().show(OWNER).decisions[-1].granted
+        door.wait(60)
+
+
+def test_a_stream_of_glimpses_does_not_keep_a_claim_alive():
+    door = Doorstep().card(CAREFUL)
+    for track in range(120):
+        door.show(STRANGER, 1, track=track)
+    assert door.show(CAREFUL).reasons[-1] == Reason.NEEDS_CREDENTIAL
 
 
 def test_presenting_a_stolen_card_again_wipes_no_failure():

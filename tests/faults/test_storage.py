@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from appliance.reasons import Reason
-from sites import Site, missing, one_error
+from sites import Site, missing, one_error, staged
 
 ANN = ("Ann", "--factors", "credential", "--card", "1")
 
@@ -93,3 +93,24 @@ def test_damage_is_named_with_a_cure_that_works(damage, builtin_site, orl, hall,
     assert "released" not in result.stdout
     site(*cure.split(), tmp_path / "backup" if cure == "restore" else "builtin", stdin="four plain words\n")
     assert site.json("verify", orl["s5"][0], "--claim", "five")[0]["person"] == "five"
+
+
+@pytest.mark.parametrize("table", ["records", "templates", "crops"])
+def test_a_damaged_row_is_never_backed_up_as_if_whole(table, builtin_site, orl, tmp_path):
+    builtin_site.enroll("five", orl["s5"][0])
+    with builtin_site.folder.store() as store:
+        store.database.run(f"UPDATE {table} SET sealed = zeroblob(length(sealed))")
+    assert "damaged" in one_error(builtin_site("backup", tmp_path / "backup", stdin="four plain words\n"))
+    assert not (tmp_path / "backup").exists()
+
+
+def test_one_damaged_record_does_not_stop_the_door(site, orl, tmp_path):
+    site.enroll("five", *orl["s5"][:3])
+    site.enroll(*ANN)
+    with site.folder.store() as store:
+        store.database.run("UPDATE records SET sealed = zeroblob(length(sealed)) WHERE person = 1")
+    with site.running("--camera", staged(orl["s5"], tmp_path / "camera", repeats=30)) as daemon:
+        assert "user 1" in daemon.wait_for("fault")["reason"]
+        assert not daemon.wait_for("decision")["granted"]
+        site("present", "--card", "1", status=0)
+        daemon.wait_for("lock", state="released")

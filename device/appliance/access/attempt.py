@@ -58,7 +58,7 @@ class Attempt:
     @property
     def live(self) -> bool | None:
         judged = [reading.evidence.live for reading in self.readings if reading.evidence.live is not None]
-        return fmean(judged) >= LIVE_FROM if judged else None
+        return fmean(judged) >= LIVE_FROM if len(judged) >= len(self.readings) / 2 else None
 
     @property
     def proven(self) -> bool:
@@ -67,7 +67,7 @@ class Attempt:
         good = [
             reading
             for reading in self.readings
-            if reading.accepted == person and (live is None or (reading.evidence.live or 0) >= LIVE_FROM)
+            if reading.accepted == person and _unobjectionable(reading.evidence.live, live)
         ]
         return person is not None and live is not False and _enough(good) and len(good) > len(self.readings) / 2
 
@@ -76,6 +76,11 @@ class Attempt:
         """The match of the median frame, to report."""
         matches = sorted((each.match for each in self.readings if each.match), key=lambda match: match.score)
         return matches[len(matches) // 2] if matches else None
+
+
+def _unobjectionable(frame: float | None, attempt: bool | None) -> bool:
+    """A frame that nothing judged cannot count towards an attempt that is called live."""
+    return attempt is None if frame is None else frame >= LIVE_FROM
 
 
 def _enough(readings: list[Reading]) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 FREE_FAILURES = 5
 FIRST_WAIT = 5.0
 LONGEST_WAIT = 60.0
-FORGOTTEN_AFTER = 300.0
+FORGOTTEN_AFTER = 30.0  # Each such quiet spell takes one failure back, or a busy door would never recover.
 
 FREE_PIN_GUESSES = 5
 MOST_PIN_GUESSES = 10
@@ -20,7 +20,8 @@ class Brake:
     failed_at: float = 0.0
 
     def fail(self, now: float) -> None:
-        self.failures = 1 if now - self.failed_at > FORGOTTEN_AFTER else self.failures + 1
+        quiet = max(now - max(self.failed_at, self.open_at), 0)
+        self.failures = max(self.failures - int(quiet // FORGOTTEN_AFTER), 0) + 1
         self.failed_at = now
 
     @property

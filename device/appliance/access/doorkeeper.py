@@ -49,7 +49,7 @@ class Doorkeeper:
         self._attempt: Attempt | None = None
         self._settled: Settled | None = None
         self._claim: Claim | None = None
-        self._usable_at = -inf
+        self._usable_at = self._settled_seen_at = -inf
         self._flaw = Reason.NO_FACE
 
     @property
@@ -69,7 +69,8 @@ class Doorkeeper:
         if now < self._brakes[person.number].open_at:
             return [Decision(Reason.SLOWED, claimed=person)]
         # A failing attempt is closed and counted, or presenting the card again would wipe it.
-        decisions = self.finish(now) if self._attempt and self._attempt.long_enough else []
+        replaced = self._claimed not in (None, person.number)
+        decisions = self.finish(now) if replaced or (self._attempt and self._attempt.long_enough) else []
         self._attempt = self._settled = None
         self._claim, self._flaw = Claim(person.number, now + CLAIM_SECONDS), Reason.NO_FACE
         return decisions
@@ -77,6 +78,8 @@ class Doorkeeper:
     def see(self, sighting: Sighting) -> list[Decision]:
         now = sighting.time
         decisions = self.tick(now)
+        if self._settled and sighting.track == self._settled.track:
+            self._settled_seen_at = now  # Turning aside or blurring is not leaving.
         if sighting.flaw:
             self._flaw = sighting.flaw
             return decisions
@@ -85,7 +88,11 @@ class Doorkeeper:
         if evidence is None:
             return decisions
         if self._attempt and not self._same(sighting, self._attempt.track, self._attempt.readings[-1].evidence):
+            # The face before may have been a bystander's, so a claim waits for this one, while it lasts.
+            claim = self._claim
             decisions.append(self._decide(self._attempt, now))
+            self._claim = claim
+            decisions += self.tick(now)
         settled = self._settled
         if settled and now < settled.until and self._same(sighting, settled.track, settled.evidence):
             return decisions
@@ -97,7 +104,7 @@ class Doorkeeper:
         gone = now - self._usable_at > GONE_SECONDS
         if self._attempt and (gone or now - self._attempt.started > LONGEST):
             decisions.append(self._decide(self._attempt, now))
-        if gone:
+        if gone and now - self._settled_seen_at > GONE_SECONDS:
             self._settled = None
         if self._claim and not self._attempt and now > self._claim.until:
             decisions += self.finish(now)

@@ -10,7 +10,7 @@ from appliance.capture.registration import Registration
 from appliance.kinds import Spectrum
 from appliance.reasons import Reason
 from appliance.recognition.evidence import Evidence, Focus, Sighting
-from appliance.recognition.life import combine
+from appliance.recognition.life import combine, of_the_colour_face
 from appliance.recognition.networks import Networks
 from appliance.recognition.spectra import BADLY_LIT, Sighted
 from appliance.vision import thermal
@@ -70,7 +70,10 @@ class Watcher:
             silent=not all(frame.others.values()),
         )
         fingerprint = zlib.crc32(found.image[::4, ::4, 1].tobytes())
-        return Evidence(networks.experts.describe(views), live, fingerprint, objection)
+        vectors = networks.experts.describe(views)
+        if live is not None and "nir" in views and views["nir"] is not views["visible"]:
+            vectors = of_the_colour_face(networks.bundle.design, vectors)
+        return Evidence(vectors, live, fingerprint, objection)
 
     def _follow(self, frame: Frame) -> tuple[Sighted, Tracked, Reason | None] | None:
         """In visible light, or in NIR when that shows no face or a badly lit one."""

@@ -26,8 +26,10 @@ def backup(site: Site, passphrase: str) -> Iterator[bytes]:
         for path in (site.key_path, *filter(Path.exists, site.settings_paths)):
             shutil.copy(path, folder)
         with copy.store() as store:
-            if not store.database.sound():
-                raise ApplianceError(f"{site.database_path}: damaged; keep the last backup, and restore it")
+            try:
+                store.require_readable()
+            except ApplianceError as error:
+                raise ApplianceError(f"{site.database_path}: damaged; keep the last backup, and restore it") from error
             current, previous = store.bundle, store.database.setting(PREVIOUS)
         for bundle in filter(site.has_bundle, filter(None, (current, previous))):
             shutil.copy(site.bundle_path(bundle), folder)

@@ -87,7 +87,7 @@ class Doctor:
 
     def _database(self) -> str:
         with self.site.store() as store:
-            store.database.require_sound()
+            store.require_readable()
             return f"{len(list(store.people))} enrolled"
 
     def _bundle(self) -> str:

@@ -10,6 +10,7 @@ from appliance.access.brake import MOST_PIN_GUESSES, pin_wait
 from appliance.access.credentials import Card, Credential, Pin
 from appliance.access.decision import Decision
 from appliance.access.doorkeeper import Doorkeeper
+from appliance.access.people import Person
 from appliance.errors import ApplianceError
 from appliance.reasons import Reason
 from appliance.recognition.evidence import Focus, Sighting
@@ -26,7 +27,7 @@ class Gate:
         self.registry = registry
         self.lock = threading.RLock()
         self._camera, self._door, self._publish = camera, door, publish
-        self._keeper = Doorkeeper(registry.gallery, registry.store.people.by_number, veto=veto_of(registry))
+        self._keeper = Doorkeeper(registry.gallery, self._find, veto=self._veto)
         # A restart begins every PIN's wait afresh, since the wall clock cannot be trusted to measure it.
         self._started = time.monotonic()
         self._guessed_at: dict[int, float] = {}
@@ -61,7 +62,8 @@ class Gate:
         with self.lock:
             try:
                 decisions = self._card(credential) if isinstance(credential, Card) else self._pin(credential)
-            except ApplianceError:
+            except ApplianceError as error:
+                self.record("fault", {"reason": str(error)})
                 decisions = [Decision(Reason.LOG_FAILED)]
             self._announce(decisions, reader)
             if not decisions:
@@ -77,6 +79,20 @@ class Gate:
         """The door goes on if this fails."""
         with self.lock, suppress(ApplianceError):
             self.registry.store.log.add(event.kind, event.fields)
+
+    def _find(self, number: int) -> Person | None:
+        """Someone whose record is damaged is refused as a stranger, and the door goes on for the others."""
+        try:
+            return self.registry.store.people.by_number(number)
+        except ApplianceError as error:
+            self.record("fault", {"reason": f"user {number}: {error}"})
+            return None
+
+    def _veto(self, person: Person, shown: Reason) -> Reason | None:
+        try:
+            return veto_of(self.registry)(person, shown)
+        except ApplianceError:
+            return Reason.LOG_FAILED
 
     def _card(self, card: Card) -> list[Decision]:
         self.last_card = card.number

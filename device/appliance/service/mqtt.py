@@ -21,6 +21,7 @@ from appliance.errors import ApplianceError
 from appliance.service import home_assistant
 from appliance.service.events import Event, health
 from appliance.service.home_assistant import topic
+from appliance.service.orders import Unlock
 
 if TYPE_CHECKING:
     from appliance.service.daemon import Daemon
@@ -137,7 +138,7 @@ class Bridge:
         now, refusal = time.monotonic(), self._refusal(ticket, message.retain)
         if refusal is None:
             with suppress(ApplianceError):  # In lockdown, which it has logged, or with a log that cannot be written.
-                self._daemon.unlock("MQTT")
+                self._daemon.perform(Unlock(by="MQTT"))
             self._refresh()
         elif now - self._refused_at.get(refusal, -inf) > QUIET_SECONDS:
             self._refused_at[refusal] = now

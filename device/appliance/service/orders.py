@@ -1,10 +1,15 @@
 """Requests that only a running daemon can serve."""
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from appliance.access.people import clean_card
+from appliance.checked import Checked
+from appliance.errors import ApplianceError
 from appliance.service.control import Order
 from appliance.service.status import Status
 from appliance.service.vision_messages import Picture
@@ -13,28 +18,47 @@ if TYPE_CHECKING:
     from appliance.service.daemon import Daemon
 
 
-class Swipe(Order):
+STALE_SECONDS = 3.0
+
+
+class Timely(Checked):
+    """An order that may open the door, and so must not be obeyed after its sender has given up."""
+
+    sent: float = Field(default_factory=time.monotonic)
+
+    @contextmanager
+    def still_wanted(self, daemon: "Daemon") -> Iterator[None]:
+        with daemon.gate.lock:
+            if time.monotonic() - self.sent > STALE_SECONDS:
+                raise ApplianceError("the daemon was held up, so this was dropped; try again")
+            yield
+
+
+class Swipe(Order, Timely):
     card: str
 
     def run(self, daemon: "Daemon") -> None:
-        daemon.reader.swipe(clean_card(self.card))
+        with self.still_wanted(daemon):
+            daemon.reader.swipe(clean_card(self.card))
 
 
-class TypePin(Order):
+class TypePin(Order, Timely):
     user: int = Field(ge=0, lt=10**12)
     pin: str = Field(max_length=64, repr=False)
 
     def run(self, daemon: "Daemon") -> None:
-        daemon.reader.type_pin(self.user, self.pin)
+        with self.still_wanted(daemon):
+            daemon.reader.type_pin(self.user, self.pin)
 
 
-class Unlock(Order):
+class Unlock(Order, Timely):
     """Release the lock for the usual time."""
 
     by: str = Field(min_length=1, max_length=200)  # Who asked, for the log.
 
     def run(self, daemon: "Daemon") -> None:
-        daemon.unlock(self.by)
+        with self.still_wanted(daemon):
+            daemon.unlock(self.by)
 
 
 class GetStatus(Order):

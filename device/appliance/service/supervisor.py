@@ -86,7 +86,7 @@ class Supervisor:
         try:
             with Connection(ours.detach()) as link:
                 return self._converse(link)
-        except (EOFError, ConnectionError):
+        except (EOFError, OSError):
             return Fault("the vision process died")
         finally:
             child.kill()

@@ -103,7 +103,9 @@ class Database:
 
     def stream(self, statement: str, parameters: Sequence[object] = ()) -> Iterator[Any]:
         with self._translating():
-            yield from self._connection.execute(statement, parameters)
+            # Not `yield from`, which would close the cursor of an abandoned stream after its database.
+            for row in self._connection.execute(statement, parameters):  # noqa: UP028
+                yield row
 
     def value(self, statement: str, parameters: Sequence[object] = ()) -> Any:
         """The first column of the first row, or None."""

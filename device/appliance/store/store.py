@@ -1,5 +1,6 @@
 """The parts of one open database."""
 
+from collections import deque
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -24,6 +25,14 @@ class Store:
     def bundle(self) -> str:
         """The id of the bundle in use. It is kept here so that it changes together with the templates."""
         return self.database.setting("bundle") or ""
+
+    def require_readable(self) -> None:
+        """SQLite's own check does not look inside what is encrypted."""
+        self.database.require_sound()
+        for person in self.people:
+            self.biometrics.crops(person.number)
+        for (bundle,) in self.database.run("SELECT DISTINCT bundle FROM templates"):
+            deque(self.biometrics.templates(bundle), maxlen=0)
 
     def __enter__(self) -> Self:
         return self
