@@ -74,9 +74,9 @@ def test_the_starter_config_shows_the_defaults():
     assert Config.model_validate(tomllib.loads(shown)) == Config()
 
 
-def follow(site, page, block=0):
-    for words in commands_in(blocks(ROOT / "docs" / page, "sh")[block]):
-        assert site(*words, stdin="four plain little words\n").returncode == 0, words
+def follow(site, page, **environment):
+    for words in commands_in(blocks(ROOT / "docs" / page, "sh")[0]):
+        assert site(*words, stdin="four plain little words\n", **environment).returncode == 0, words
 
 
 def test_the_door_pages_can_be_followed(site, orl, tmp_path, monkeypatch):
@@ -90,10 +90,10 @@ def test_the_door_pages_can_be_followed(site, orl, tmp_path, monkeypatch):
     assert site.names() == ["Bo"]
 
 
-def test_the_training_page_can_be_followed(builtin_site, data, tmp_path, monkeypatch):
+def test_the_training_page_can_be_followed(builtin_site, data, models, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "yale-b").mkdir()
     for person in sorted((data / "yale-b").iterdir())[:7]:
         (tmp_path / "yale-b" / person.name).symlink_to(person)
-    follow(builtin_site, "training.md")
+    follow(builtin_site, "training.md", APPLIANCE_MODELS=models)
     assert builtin_site("models", "show").stdout.startswith("door")

@@ -220,3 +220,11 @@ def test_a_restore_killed_at_any_step_is_done_or_not_done(office, new_office):
             break
     assert [key for key, _ in itertools.groupby(outcomes)] == [[], ["Ada"]]
     assert outcomes.count(["Ada"]) > 5
+
+
+def test_a_backup_replaces_only_a_backup(builtin_site, tmp_path):
+    (tmp_path / "notes").write_text("keep me")
+    assert "not a backup" in one_error(builtin_site("backup", tmp_path / "notes", stdin="four plain words\n"))
+    assert (tmp_path / "notes").read_text() == "keep me"
+    for _ in range(2):
+        builtin_site("backup", tmp_path / "door.backup", stdin="four plain words\n", status=0)

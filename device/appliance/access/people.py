@@ -44,7 +44,7 @@ def clean_name(typed: str) -> str:
     if not 0 < len(name) <= MAX_NAME:
         raise ApplianceError(f"a name has 1 to {MAX_NAME} characters, not {len(name)}")
     if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
-        raise ApplianceError(f"the name {name!a} holds a control character, or bytes that are not text")
+        raise ApplianceError(f"the name {name!a} holds a control character, or is not text in this locale")
     return name
 
 

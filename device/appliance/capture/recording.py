@@ -35,7 +35,9 @@ class Recording:
         if self.path.is_dir():
             photos = photos_in(self.path)
             if not photos:
-                raise ApplianceError(f"{self.path}: the folder holds no photos")
+                raise ApplianceError(
+                    f"{self.path}: the folder holds no photos to take as frames; name videos one by one"
+                )
             for index, photo in enumerate(photos):
                 yield self._frame(read_samples(photo), index / FOLDER_RATE, still=len(photos) == 1)
         elif is_video(self.path):

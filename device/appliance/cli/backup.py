@@ -29,8 +29,8 @@ def backup(
 
     site = the_site()
     site.require()
-    if passphrase_file and passphrase_file.resolve() == file.resolve():
-        raise ApplianceError(f"{file}: holds the passphrase; choose another name for the backup")
+    if file.is_file() and not _replaceable(file):
+        raise ApplianceError(f"{file}: exists, and is not a backup; choose another name")
     passphrase = _passphrase(passphrase_file, confirm=True)
     with saving(file) as target:
         target.writelines(backup.backup(site, passphrase))
@@ -54,10 +54,20 @@ def restore(
         say(note)
 
 
+def _replaceable(file: Path) -> bool:
+    from appliance.store.archive import MAGIC
+
+    with file.open("rb") as old:
+        return old.read(len(MAGIC)) in (MAGIC, b"")
+
+
 def _passphrase(file: Path | None, confirm: bool) -> str:
     """Never an argument, which other users and the shell's history could read."""
+    from appliance.service.backup import LEAST_PASSPHRASE
+
     if file is None and sys.stdin.isatty():
-        return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=confirm, err=True))
+        question = f"Passphrase, of {LEAST_PASSPHRASE} characters or more" if confirm else "Passphrase"
+        return str(typer.prompt(question, hide_input=True, confirmation_prompt=confirm, err=True))
     with file.open("rb") if file else sys.stdin.buffer as source:
         line = source.readline(LONGEST_PASSPHRASE + 1)
     origin = file or "standard input"

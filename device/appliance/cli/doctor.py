@@ -42,6 +42,7 @@ def _findings(camera: str | None, walk: bool) -> "Iterator[Finding]":
     from appliance.service.walk import Walk
 
     site = the_site()
+    site.require()
     yield from Doctor(site, camera).examine()
     if walk:
         with daemon_of(site) as daemon:

@@ -2,11 +2,12 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
 from appliance.cli import backup, cameras, console, demo, doctor, door, enroll, log, models, people, verify
-from appliance.cli.output import warn
+from appliance.cli.output import say, warn
 from appliance.errors import ApplianceError
 
 EXTRAS = {
@@ -40,6 +41,21 @@ for command in (
 app.add_typer(people.app, name="people")
 app.add_typer(models.app, name="models")
 app.add_typer(console.app, name="console")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(version("face-door-appliance"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the release.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -115,6 +115,9 @@ def _switch(networks: "Networks", force: bool) -> None:
 
     lost = install(the_site(), networks, force, lambda people: tracked(people, "Rebuilding templates"))
     say(f"The site now uses the {networks.bundle.design.name} bundle.")
+    design = networks.bundle.design
+    if not (design.liveness and any(matcher.face_alone for matcher in design.matchers)):
+        warn("On this bundle a face counts only with a card or PIN. `appliance models rollback` goes back.")
     for name in lost:
         warn(f"{name} must enrol again.")
     raise typer.Exit(1 if lost else 0)

@@ -72,8 +72,11 @@ def asked_consent(given: str | None) -> str:
 
 def read_pin(confirm: bool) -> str:
     """Never an argument, which other users and the shell's history could read."""
+    from appliance.access.people import PIN_DIGITS
+
     if sys.stdin.isatty():
-        return str(typer.prompt("PIN", hide_input=True, confirmation_prompt=confirm, err=True))
+        question = f"PIN, of {PIN_DIGITS[0]} to {PIN_DIGITS[1]} digits"
+        return str(typer.prompt(question, hide_input=True, confirmation_prompt=confirm, err=True))
     return sys.stdin.readline(100).strip()
 
 

@@ -36,7 +36,7 @@ def describe(fields: Mapping[str, object]) -> str:
     if fields["event"] != "decision":
         told = {key: value for key, value in fields.items() if key not in ("event", "id", "time", "sequence")}
         plain = [str(told.pop(key)) for key in ("person", "state", "reason") if told.get(key)]
-        rest = [f"{key} {value}" for key, value in told.items() if value]
+        rest = [key if value is True else f"{key} {value}" for key, value in told.items() if value]
         return f"{fields['event']} {', '.join(plain + rest)}".strip()
     who = fields["person"] or (fields["claimed"] and f"claiming to be {fields['claimed']}")
     live = {True: "live", False: "not live", None: "liveness not judged"}[fields["live"]]  # type: ignore[index]

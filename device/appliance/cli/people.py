@@ -146,6 +146,7 @@ def remove(name: str, yes: Annotated[bool, typer.Option("--yes", help="Do not as
     if not yes and not sys.stdin.isatty():
         raise ApplianceError(f"removing {name!r} cannot be undone; confirm with --yes")
     if not yes and not typer.confirm(f"Remove {name} for good?", err=True):
+        say("Nobody was removed.")
         raise typer.Exit(1)
     with writer_of(site) as writer:
         writer.perform(Remove(name=name))

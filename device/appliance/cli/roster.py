@@ -99,6 +99,8 @@ def export(
 
         with site.store() as store, saving(csv) as file:
             file.writelines(map(str.encode, write_sheet(store.people)))
+        if str(csv) != "-":
+            say(f"Wrote {csv}. It is not encrypted.")
     elif name is not None:
         path = out or Path(re.sub(r"\W+", "_", name)[:50] + ".zip")
         if not out and path.exists():

@@ -16,7 +16,7 @@ STARTER = """\
 # exit, contact, tamper and fire. For example: exit = { pin = 27, active = "low" }
 
 [outputs]
-# led and buzzer. For example: led = { pin = 5, active = "high" }
+# led and buzzer. For example: led = { pin = 25, active = "high" }
 """
 PUBLIC_KEY = bytes(range(0x30, 0x40))  # OSDP's install key, which everyone knows.
 

@@ -85,7 +85,8 @@ class Sitting:
                 self.passed_over[str(file)] = str(error).removeprefix(f"{file}: ")
         if len(self._shots) == before:
             causes = [f"{file.name}: {self.passed_over[str(file)]}" for file in files if str(file) in self.passed_over]
-            raise ApplianceError(f"{path}: no usable photo ({causes[0] if causes else 'the folder holds none'})")
+            nested = "; for a folder of people's folders, use --import" * any(map(Path.is_dir, entries_in(path)))
+            raise ApplianceError(f"{path}: no usable photo ({causes[0] if causes else 'it holds none' + nested})")
 
     def add_camera(self, frames: Iterable[Frame], guide: Callable[[str], None]) -> None:
         """Lead the person through a few poses."""

@@ -59,6 +59,7 @@ def papers_method(
                 crops, fusion, QUICK if quick else PAPER, Runner(jobs or -1, scheduler, progress=Meter())
             )
         else:
+            warn(f"Learning from {len(crops.samples):,} pairs.")
             fitted = fit_synthesis(crops)
         _save(calibrated(fitted, crops, dataset, Networks.load(Bundle.open(builtin_path())).finder), out, json)
 
