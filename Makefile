@@ -23,7 +23,7 @@ test-oldest: $(OLDEST)/.test
 	$(OLDEST)/bin/pytest --numprocesses auto tests/device tests/cameras $(ARGS)
 
 bench: $(VENV)/.bench
-	@for part in speed scale accuracy risk; do $(BIN)/python benchmarks/$$part.py || exit; done
+	@for part in speed scale accuracy risk; do OPENCV_LOG_LEVEL=ERROR $(BIN)/python benchmarks/$$part.py || exit; done
 
 soak: $(VENV)/.test
 	$(BIN)/pytest --thorough --capture no tests/faults

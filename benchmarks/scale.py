@@ -57,11 +57,11 @@ def daemon(site: Site, camera: Path) -> Iterator[list[int]]:
         process.terminate()
 
 
-def load(processes: list[int], span: float) -> float:
-    """The share of one core that these use."""
+def load(parent: int, vision: int, span: float) -> float:
+    """The share of one core used by all threads but the vision process's extra ones, which decode the video."""
+    threads = [*Path(f"/proc/{parent}/task").glob("*/schedstat"), Path(f"/proc/{vision}/task/{vision}/schedstat")]
 
     def used() -> float:
-        threads = (path for pid in processes for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
         return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
     before = used()
@@ -105,19 +105,12 @@ def latency() -> None:
 def idle() -> None:
     with new_site() as site, empty_hall() as hall:
         populate(site, 1000)
-        playing = "import sys, pathlib; from appliance.capture.recording import *\n"
-        playing += "for _ in Replay(Recording(pathlib.Path(sys.argv[1]))).frames(): pass"
         with daemon(site, hall) as processes:
             time.sleep(3)
-            total = load(processes, 20)
+            busy = load(*processes, 20)
             rollups = [Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in processes]
-        with subprocess.Popen([sys.executable, "-c", playing, hall]) as player:
-            time.sleep(3)
-            decoding = load([player.pid], 20)
-            player.terminate()
         megabytes = sum(int(text.split("Pss:")[1].split()[0]) for text in rollups) * 1024 / 1e6
-        figure = f"{total - decoding:.1%} of a core, besides {decoding:.1%} to decode"
-        row("An empty scene", figure, "2%", total - decoding < 0.02)
+        row("An empty scene, without decoding", f"{busy:.1%} of a core", "2%", busy < 0.02)
         row("The daemon's memory at 1,000 people (PSS)", f"{megabytes:.0f} MB", "250 MB", megabytes <= 250)
         for words in (["--help"], ["people", "list"]):
             taken = seconds(site, *words, tries=7)

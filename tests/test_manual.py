@@ -30,10 +30,9 @@ def commands_in(text):
 
 
 def root_command():
-    app = typer.Typer()
-    app.add_typer(door_app)
-    app.add_typer(workstation_app)
-    return typer.main.get_command(app)
+    command = typer.main.get_command(door_app)
+    command.commands |= typer.main.get_command(workstation_app).commands
+    return command
 
 
 def all_commands(command):
