@@ -35,11 +35,11 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.demo: pyproject.toml constraints.txt | $(BIN)/pip
-	$(PIP) --editable '.[demo]'
+	$(PIP) --editable .
 	touch $@
 
 $(VENV)/.test: pyproject.toml constraints.txt | $(BIN)/pip
-	$(PIP) --editable '.[demo,training,cluster,gpio,osdp,mqtt,console,dev]'
+	$(PIP) --editable '.[training,cluster,gpio,osdp,mqtt,console,dev]'
 	touch $@
 
 $(VENV)/.bench: $(VENV)/.test
@@ -48,6 +48,6 @@ $(VENV)/.bench: $(VENV)/.test
 
 $(OLDEST)/.test: pyproject.toml
 	$(PYTHON) -m venv $(OLDEST)
-	$(OLDEST)/bin/pip install --quiet --editable '.[demo]' numpy==1.24.2 'opencv-contrib-python-headless==4.11.*' \
+	$(OLDEST)/bin/pip install --quiet --editable . numpy==1.24.2 'opencv-contrib-python-headless==4.11.*' \
 		hypothesis pytest pytest-xdist
 	touch $@
