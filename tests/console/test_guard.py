@@ -150,7 +150,9 @@ def test_tls_from_a_missing_certificate_to_the_daemons_death(builtin_site, hall)
         site("console", "certificate", status=0)
         assert "--replace" in one_error(site("console", "certificate"))
         site("reload", status=0)
-        daemon.wait_for("console", state="ready")
+        # Not the first "ready" event: a retry may find the certificate just before the reload restarts it.
+        with daemon_of(site.folder) as orders:
+            until(lambda: orders.perform(GetStatus()).links["console"] == "ready")
         visitor = Visitor(port, ssl.create_default_context(cafile=site.home / "console.crt"))
         assert "Secure" in visitor.get("/login", Host="front.example").headers["Set-Cookie"]
         visitor.logged_in()
