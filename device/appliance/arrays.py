@@ -5,8 +5,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from appliance.kinds import Spectrum as Spectrum
-
 # Rows, columns and, where there is colour, blue, green and red. Eight bits unless stated.
 Pixels: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.floating[Any]]

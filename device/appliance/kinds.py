@@ -1,8 +1,9 @@
 """Names that the config, the manifest, the store and the command line share."""
 
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 Spectrum: TypeAlias = Literal["visible", "nir", "thermal"]
+SPECTRA: tuple[Spectrum, ...] = get_args(Spectrum)
 CropKind: TypeAlias = Literal["arcface", "eyes"]
 # What a person must show. A credential is a card or a PIN.
 Factors: TypeAlias = Literal["face", "credential+face", "credential"]

@@ -1,7 +1,6 @@
 """From the config's names to sources."""
 
 from pathlib import Path
-from typing import get_args
 
 from appliance.capture.frame import Source
 from appliance.capture.infrared import Infrared
@@ -15,9 +14,7 @@ from appliance.capture.thermal import InfiRay, Lepton, Mlx90640
 from appliance.capture.webcam import Webcam
 from appliance.config.cameras import Camera, CameraConfig, ThermalCamera
 from appliance.errors import ApplianceError
-from appliance.kinds import Spectrum
-
-SPECTRA: tuple[Spectrum, ...] = get_args(Spectrum)
+from appliance.kinds import SPECTRA, Spectrum
 
 
 def cameras_of(config: CameraConfig, main: str) -> dict[Spectrum, Source]:

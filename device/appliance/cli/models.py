@@ -81,11 +81,12 @@ def show(file: Annotated[Path | None, typer.Argument(help="By default, the site'
     """
     from contextlib import closing
 
+    from appliance.config.faces import DEFAULT_RISK
     from appliance.recognition.bundle import Bundle
     from appliance.recognition.scoring import claim_threshold, face_alone_threshold
     from appliance.service.registry import Registry
 
-    risk, claim_risk, enrolled = 1e-3, None, 1
+    risk, claim_risk, enrolled = DEFAULT_RISK, None, 1
     if file:
         design = Bundle.open(file).design
     else:

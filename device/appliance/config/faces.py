@@ -4,6 +4,7 @@ from pydantic import Field
 
 from appliance.config.section import Section
 
+DEFAULT_RISK = 1e-3
 STARTER = """\
 [recognition]
 # How often a stranger's attempt may succeed by face alone.
@@ -21,7 +22,7 @@ STARTER = """\
 
 
 class RecognitionConfig(Section):
-    risk: float = Field(default=1e-3, gt=0, le=0.01)
+    risk: float = Field(default=DEFAULT_RISK, gt=0, le=0.01)
     claim_risk: float | None = Field(default=None, gt=0, le=0.01)
     min_face_width: float = Field(default=48, ge=32, le=400)
 

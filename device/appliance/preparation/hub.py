@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from appliance.errors import ApplianceError
-from appliance.files import write_whole
+from appliance.files import cache_folder, write_whole
 
 SILENCE_SECONDS = 5
 DOWNLOAD_SECONDS = 600
@@ -82,7 +82,7 @@ def obtain(network: Published, folder: Path | None, progress: Progress | None = 
     """From `folder` if one is given, and then never from the hub."""
     if folder:
         return _from_folder(network, folder)
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "appliance" / network.name
+    cache = cache_folder() / network.name
     if cache.is_file() and network.matches(content := cache.read_bytes()):
         return content
     content = _from_hub(network, progress)

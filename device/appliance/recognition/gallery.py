@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from appliance.arrays import Floats, Vectors
 from appliance.reasons import Reason
 from appliance.recognition.manifest import Design, Matcher
-from appliance.recognition.scoring import claim_threshold, face_alone_threshold, fuse, likeness, score_at
+from appliance.recognition.scoring import claim_threshold, face_alone_threshold, fuse, likeness, score_at, score_towards
 
 # Two frames of one track that are less alike than one pair of strangers in this many show two people.
 DIFFERENT_RATE = 1e-2
@@ -68,9 +68,8 @@ class Gallery:
         match = self._closest(vectors, claimed, apart_from)
         if claimed is not None and match and match.accepted and (rival := self._closest(vectors, None, claimed)):
             # A face that is plainly more like a colleague is not the card's owner, whatever it scores.
-            calibration = rival.matcher.calibration
-            plain = score_at(calibration, max(rival.matcher.claim_rate / len(self), calibration.rates[-1]))
-            if rival.matcher == match.matcher and rival.score > max(match.score, plain or 0):
+            plain = score_towards(rival.matcher.calibration, rival.matcher.claim_rate / len(self))
+            if rival.matcher == match.matcher and rival.score > max(match.score, plain):
                 return replace(match, threshold=rival.score)
         return match
 

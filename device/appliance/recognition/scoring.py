@@ -43,8 +43,11 @@ def likeness(matcher: Matcher, first: Vectors, second: Vectors) -> float:
 
 def score_at(calibration: Calibration, rate: float) -> float | None:
     """The score that strangers reach at this rate, or None where the calibration does not go so far."""
-    if rate < calibration.rates[-1]:
-        return None
+    return None if rate < calibration.rates[-1] else score_towards(calibration, rate)
+
+
+def score_towards(calibration: Calibration, rate: float) -> float:
+    """The same, but the calibration's last score where it does not go so far."""
     return float(np.interp(-np.log(rate), -np.log(calibration.rates), calibration.scores))
 
 
@@ -61,5 +64,4 @@ def claim_threshold(matcher: Matcher, risk: float | None) -> float | None:
 
 
 def _strict(calibration: Calibration, rate: float) -> float | None:
-    lowest = calibration.rates[-1]
-    return None if rate < lowest else score_at(calibration, max(rate / STRICTNESS, lowest))
+    return None if rate < calibration.rates[-1] else score_towards(calibration, rate / STRICTNESS)

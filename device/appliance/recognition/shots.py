@@ -8,7 +8,7 @@ import numpy as np
 from appliance.arrays import Floats, Vectors
 from appliance.recognition.gallery import Match
 from appliance.recognition.manifest import Design, Matcher
-from appliance.recognition.scoring import likeness, score_at, template
+from appliance.recognition.scoring import likeness, score_towards, template
 
 MOST_SHOTS = 6
 ODD_SHARE = 0.4
@@ -61,14 +61,13 @@ def same_person(design: Design, known: Vectors, new: Vectors) -> bool:
 
 def is_duplicate(match: Match) -> bool:
     """Stricter than the door, because two templates of strangers are closer than a template and a frame."""
-    calibration = match.matcher.calibration
-    bound = score_at(calibration, max(DUPLICATE_RATE, calibration.rates[-1]))
-    return match.score >= (bound or 0) or min(match.scores.values()) >= WEAK_DUPLICATE_SCORE
+    bound = score_towards(match.matcher.calibration, DUPLICATE_RATE)
+    return match.score >= bound or min(match.scores.values()) >= WEAK_DUPLICATE_SCORE
 
 
 def _same_from(matcher: Matcher) -> float:
     rate = SAME_RATE if matcher.face_alone else WEAK_SAME_RATE
-    return score_at(matcher.calibration, max(rate, matcher.calibration.rates[-1])) or 0.0
+    return score_towards(matcher.calibration, rate)
 
 
 def _likenesses(matcher: Matcher, shots: Sequence[Vectors]) -> Floats:

@@ -11,11 +11,10 @@ import numpy as np
 from appliance.arrays import Floats, Pixels
 from appliance.capture.frame import Frame
 from appliance.capture.registration import Registration
-from appliance.capture.sources import SPECTRA
 from appliance.errors import ApplianceError
 from appliance.files import write_whole
 from appliance.imaging.align import warp
-from appliance.kinds import Spectrum
+from appliance.kinds import SPECTRA, Spectrum
 from appliance.reasons import HINTS, Reason
 from appliance.recognition.spectra import Sighted
 from appliance.service.enrolment import CAMERA_GAP, CAMERA_SECONDS, LEAST_WIDTH

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from appliance.arrays import Pixels, Spectrum
+from appliance.arrays import Pixels
 from appliance.errors import ApplianceError
+from appliance.kinds import Spectrum
 from appliance.recognition.bundle import Bundle, builtin_path
 from appliance.recognition.networks import Networks
 from appliance.vision.finder import FaceFinder

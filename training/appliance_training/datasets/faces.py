@@ -8,14 +8,13 @@ import numpy as np
 from appliance.capture.photos import read_samples, to_bgr
 from appliance.errors import ApplianceError
 from appliance.imaging.align import similarity, transform
-from appliance.kinds import Spectrum
+from appliance.kinds import SPECTRA, Spectrum
 from appliance.recognition.experts import View, Views
 from appliance.vision.face import Face
 from appliance.vision.finder import FaceFinder
 from appliance.vision.normalise import ARCFACE_POINTS
 from appliance_training.datasets.model import Eyes, Sample
 
-SPECTRA: tuple[Spectrum, ...] = ("visible", "nir", "thermal")
 ARCFACE_BOX = np.array([[16.0, 8.0], [96.0, 112.0]])
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from appliance.arrays import Spectrum
 from appliance.capture.photos import PHOTO_SUFFIXES, entries_in
 from appliance.errors import ApplianceError
+from appliance.kinds import Spectrum
 from appliance_training.datasets.labels import SPECTRUM_WORDS, condition_named, spectrum_named
 from appliance_training.datasets.model import Condition, Sample
 

@@ -12,8 +12,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from PIL import Image
 
-from appliance.arrays import Pixels, Spectrum
+from appliance.arrays import Pixels
 from appliance.errors import ApplianceError
+from appliance.kinds import Spectrum
 from appliance_training.datasets import yale
 from appliance_training.datasets.manifest import write_manifest
 from appliance_training.datasets.model import FRONTAL, Condition, DataSet, Sample

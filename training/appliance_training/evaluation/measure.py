@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from appliance.arrays import Floats
+from appliance.config.faces import DEFAULT_RISK
 from appliance.errors import ApplianceError
 from appliance.recognition.experts import Views
 from appliance.recognition.manifest import Design, Matcher
@@ -20,7 +21,6 @@ from appliance_training.export.notes import fingerprints, notes_of
 from appliance_training.export.training import setting_of
 from appliance_training.progress import Progress, silent
 
-DEFAULT_RISK = 1e-3
 RESAMPLES = 200
 MOST_RESAMPLED = 20_000  # Of the false claims, for the interval of the equal error rate.
 SHOWN = 6

@@ -1,7 +1,6 @@
 """Many searches at once: over cores or a Dask cluster, saved as they go, with the same results either way."""
 
 import io
-import os
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,7 +13,7 @@ from sklearn.base import clone
 
 from appliance.arrays import Pixels
 from appliance.errors import ApplianceError
-from appliance.files import write_whole
+from appliance.files import cache_folder, write_whole
 from appliance_training.fusion.genetic import Population
 from appliance_training.fusion.matching import Protocol
 from appliance_training.fusion.method import Fusion
@@ -31,7 +30,7 @@ class Job:
 
 
 def default_checkpoints() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "appliance" / "searches"
+    return cache_folder() / "searches"
 
 
 @dataclass(frozen=True)
