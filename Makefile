@@ -18,9 +18,10 @@ lint: $(VENV)/.test
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# Raspberry Pi OS Bookworm's picamera2 holds NumPy at this release. The one test left out trains.
+# Raspberry Pi OS Bookworm's picamera2 holds NumPy at this release.
 test-oldest: $(OLDEST)/.test
-	$(OLDEST)/bin/pytest --numprocesses auto tests/device tests/cameras --ignore tests/cameras/test_loop.py $(ARGS)
+	$(OLDEST)/bin/pytest --numprocesses auto tests/access/test_deciding.py tests/app/test_enrolment.py tests/daemon \
+		tests/capture tests/vision tests/recognition tests/tools/test_calibration.py $(ARGS)
 
 bench: $(VENV)/.bench
 	@for part in speed scale accuracy risk; do OPENCV_LOG_LEVEL=ERROR $(BIN)/python benchmarks/$$part.py || exit; done

@@ -17,8 +17,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from appliance.hardware.wiegand import card_bits
 from appliance.recognition.bundle import Bundle, builtin_path
-from door.rig import CARD, D0, D1, EXIT, RELAY, WIRING, Rig, empty_hall
-from sites import Running, Site
+from support.rig import CARD, D0, D1, EXIT, RELAY, WIRING, Rig, empty_hall
+from support.sites import Running, Site
 
 ROUNDS = 20
 RELEASE_SECONDS = 0.1

@@ -16,7 +16,7 @@ from appliance.preparation.standard import Sources, Tuning, build_standard
 from appliance.recognition.experts import View
 from appliance.recognition.networks import Networks
 from appliance.recognition.scoring import claim_threshold, face_alone_threshold
-from appliance.vision.liveness import liveness
+from appliance.vision.liveness.minifasnet import liveness
 from appliance.vision.normalise import ARCFACE_POINTS, ARCFACE_SIDE
 from appliance.vision.quality import Quality
 from appliance_training.evaluation.measure import evaluate

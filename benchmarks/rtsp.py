@@ -19,8 +19,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from appliance.arrays import Pixels
 from appliance.capture.recording import Recording
-from cameras.streaming import NetworkCamera
-from sites import Site
+from support.sites import Site
+from support.streaming import NetworkCamera
 
 BITS, CELL = 24, 16
 SLOWED_SECONDS = 0.4
@@ -28,9 +28,9 @@ OUTAGES = (0.5, 1.3, 2.6, 4.2, 6.0)
 # Python runs this first in the daemon's processes.
 SLOWING = f"""
 import sys, time
-if "appliance.service.vision_process" in sys.orig_argv:
-    from appliance.recognition.watcher import Watcher
-    look = Watcher.look
+if "appliance.daemon.vision_process" in sys.orig_argv:
+    from appliance.recognition.pipeline import FacePipeline
+    look = FacePipeline.look
 
     def slowly(self, frame, focus):
         taken = sum(int(frame.image[8, bit * {CELL} + 8, 1] > 127) << bit for bit in range({BITS}))
@@ -39,7 +39,7 @@ if "appliance.service.vision_process" in sys.orig_argv:
         time.sleep({SLOWED_SECONDS})
         return look(self, frame, focus)
 
-    Watcher.look = slowly
+    FacePipeline.look = slowly
 """
 
 

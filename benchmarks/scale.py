@@ -16,8 +16,8 @@ import av
 import numpy as np
 from harness import COMMAND, Site, data, new_site, people_in, row
 
-from appliance.access.people import Consent, Person
-from appliance.service import site as folders
+from appliance.app import site as folders
+from appliance.domain.person import Consent, Person
 
 HALL_SECONDS = 30
 

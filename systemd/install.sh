@@ -70,7 +70,7 @@ build_release() {
     cp -R "$checkout"/{pyproject.toml,README.md,device,training,exports} "$source"
     "$python" -m venv --system-site-packages "$release"
     "$release/bin/python" -m pip install --quiet --disable-pip-version-check "${source}[console,gpio,mqtt,osdp]" "${limits[@]}"
-    ORT_DISABLE_TELEMETRY=1 "$release/bin/python" -P -c 'import appliance.service.doctor, onnxruntime'
+    ORT_DISABLE_TELEMETRY=1 "$release/bin/python" -P -c 'import appliance.tools.doctor, onnxruntime'
 }
 
 make_site() {

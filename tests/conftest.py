@@ -18,7 +18,9 @@ from appliance.preparation import hub
 from appliance.preparation.standard import Sources, Tuning, build_standard
 from appliance.recognition.bundle import Bundle, builtin_path
 from appliance.recognition.networks import Networks
-from sites import Site, missing
+from support.office import Office
+from support.rig import Rig
+from support.sites import Site, missing
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -122,3 +124,23 @@ def hall(tmp_path_factory):
     for index in range(1, 3000):
         (folder / f"{index}.png").hardlink_to(folder / "0.png")
     return folder
+
+
+@pytest.fixture
+def rig(builtin_site, hall, tmp_path):
+    return Rig.create(builtin_site, tmp_path / "chip", hall)
+
+
+@pytest.fixture
+def new_office(builtin, orl, tmp_path):
+    def make(name, create=True):
+        site = Office.create(tmp_path / name, builtin.bundle) if create else Office(tmp_path / name)
+        site.networks, site.faces = builtin, list(orl.values())
+        return site
+
+    return make
+
+
+@pytest.fixture
+def office(new_office):
+    return new_office("office")

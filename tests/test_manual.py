@@ -12,7 +12,7 @@ import typer
 from appliance.cli.main import app as door_app
 from appliance.config.file import STARTER, Config
 from appliance_training.cli import app as workstation_app
-from sites import staged
+from support.sites import staged
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

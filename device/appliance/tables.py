@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
 
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 
 HEADER_WITHIN = 50  # Rows of titles and notes that may come first.
 # A spreadsheet set to another separator starts a cell in the middle of ours.

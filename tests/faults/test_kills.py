@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
+from appliance.app.state import SiteState
 from appliance.recognition.bundle import write_bundle
-from appliance.service.registry import Registry
-from sites import COMMAND, PATIENCE, Site
+from support.sites import COMMAND, PATIENCE, Site
 
 PASSPHRASE = "four plain little words\n"
 CASES = [(change, victim) for change in ("enrol", "remove", "install") for victim in ("command", "daemon")]
@@ -23,7 +23,7 @@ CASES += [("restore", "command"), ("restore over a lost key", "command")]
 
 def state(site):
     """All that a change may alter, read as the daemon would at its next start."""
-    with closing(Registry(site.folder)) as registry:
+    with closing(SiteState(site.folder)) as registry:
         store = registry.store
         assert store.database.value("PRAGMA integrity_check") == "ok"
         for name in registry.bundle.design.graph_names:

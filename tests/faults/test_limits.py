@@ -16,13 +16,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from appliance.errors import ApplianceError
+from appliance.app.control import MAX_MESSAGE_BYTES, Change, LocalWriter, socket_address
+from appliance.app.state import SiteState
+from appliance.daemon import daemon  # noqa: F401  It defines the requests.
+from appliance.daemon.server import answer
+from appliance.domain.errors import ApplianceError
 from appliance.recognition.bundle import MANIFEST, Bundle, builtin_path
-from appliance.service import daemon  # noqa: F401  It defines the requests.
-from appliance.service.control import MAX_MESSAGE_BYTES, Change, LocalWriter, socket_address
-from appliance.service.registry import Registry
-from appliance.service.server import answer
-from sites import COMMAND, PATIENCE, one_error, staged
+from support.sites import COMMAND, PATIENCE, one_error, staged
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=9),
@@ -120,7 +120,7 @@ def test_any_message_gets_an_answer_that_is_no_crash(builtin_site, data):
     kind = data.draw(st.sampled_from(sorted(Change.__subclasses__(), key=lambda each: each.__name__)))
     fields = st.fixed_dictionaries({}, optional=dict.fromkeys(kind.model_fields, JSON | st.text(max_size=9)))
     body = data.draw(fields.map(lambda each: json.dumps(each).encode()) | st.binary(max_size=20))
-    with closing(Registry(builtin_site.folder)) as registry:
+    with closing(SiteState(builtin_site.folder)) as registry:
         reply = answer(LocalWriter(registry), kind.__name__.encode() + b"\n" + body)
     assert reply.startswith((b"done\n", b"failed\n"))
     assert b"failed on this request" not in reply

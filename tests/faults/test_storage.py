@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from appliance.reasons import Reason
-from sites import Site, missing, one_error, staged
+from appliance.domain.reasons import Reason
+from support.sites import Site, missing, one_error, staged
 
 ANN = ("Ann", "--factors", "credential", "--card", "1")
 

@@ -13,21 +13,21 @@ import cv2
 import numpy as np
 import pytest
 
+from appliance.app.control import writer_of
+from appliance.app.enrolment.crops import restored, stored
+from appliance.app.people.changes import AccessChange, Biometric, Credentials, Enrol, Remove
+from appliance.app.state import SiteState, pack
 from appliance.recognition.bundle import Bundle, builtin_path, write_bundle
 from appliance.recognition.experts import View
 from appliance.recognition.manifest import Calibration, Matcher
 from appliance.recognition.networks import Networks
 from appliance.recognition.portrait import Portrait
 from appliance.recognition.scoring import summed
-from appliance.service.control import writer_of
-from appliance.service.crops import restored, stored
-from appliance.service.people import Biometric, Credentials, Enrol, Remove, Terms
-from appliance.service.registry import Registry, pack
 from appliance.store.vault import hash_pin, pin_matches
 from appliance.vision.face import Face
 from appliance.vision.normalise import ARCFACE_POINTS
 from appliance_training.graphs import affine_graph
-from sites import Site
+from support.sites import Site
 
 PASSPHRASE = "a passphrase that is no secret\n"
 CONFIG = '[door]\nrelease_seconds = 3\n\n[schedules]\noffice = "Mon-Fri 08:00-18:00"\n\n[groups]\nstaff = "office"\n'
@@ -69,7 +69,7 @@ def store_formats(folder):
             crops = (stored(Portrait.of(drawn(seed), FACE)),)
             face = Biometric(bundle=store.bundle, spectra=("visible",), template=template, crops=crops)
             credentials = Credentials(card=f"00{seed}", pin_hash=hash_pin("123456"))
-            terms = Terms(groups=("staff",), valid_until="2099-12-31")
+            terms = AccessChange(groups=("staff",), valid_until="2099-12-31")
             writer.perform(Enrol(name=name, consent="drawn", credentials=credentials, terms=terms, face=face))
         writer.perform(Remove(name="Gone"))
     site("backup", folder / "site.backup", stdin=PASSPHRASE, status=0)
@@ -77,7 +77,7 @@ def store_formats(folder):
 
 
 def assert_whole(site):
-    with closing(Registry(site.folder)) as registry:
+    with closing(SiteState(site.folder)) as registry:
         networks, store = Networks.load(registry.bundle), registry.store
         assert registry.config.door.release_seconds == 3
         assert [person.name for person in store.people] == ["Ada", "李雷"]

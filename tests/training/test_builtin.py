@@ -8,7 +8,7 @@ import typer
 from typer.testing import CliRunner
 
 from appliance.capture.photos import photos_in, read_photo
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance.recognition import scoring
 from appliance.recognition.bundle import Bundle, builtin_path
 from appliance.recognition.experts import Experts, View

@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from appliance.capture.photos import read_samples
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance_training.cli import app
 from appliance_training.datasets import standins, yale
 from appliance_training.datasets.reading import read_dataset

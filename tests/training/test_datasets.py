@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from appliance.capture.photos import read_photo
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance.imaging.light import grey
 from appliance_training.datasets.crops import load_crops
 from appliance_training.datasets.manifest import read_manifest

@@ -25,7 +25,7 @@ from appliance_training.fusion.wavelet import WaveletFusion
 from appliance_training.graphs import affine_graph
 from appliance_training.synthesis import NirSynthesis
 from appliance_training.whitening import WithinPersonWhitening
-from sites import Site, json_lines, one_error, staged
+from support.sites import Site, json_lines, one_error, staged
 
 pytestmark = pytest.mark.xdist_group("export")
 METHODS = {"synthesis": "nir", "wavelet": "thermal", "eigenspace": "thermal"}

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance_training.datasets.model import Condition
 from appliance_training.experiments import published
 from appliance_training.experiments.fusion import table_splits

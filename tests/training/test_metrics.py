@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance_training import metrics
 
 scores = st.lists(st.floats(-1, 1), min_size=1, max_size=20).map(np.array)

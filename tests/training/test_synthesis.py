@@ -8,7 +8,7 @@ from scipy import linalg
 from sklearn import cross_decomposition
 from sklearn.decomposition import PCA
 
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance_training.cca import CCA
 from appliance_training.eigenfaces import Eigenfaces
 from appliance_training.experiments import synthesis as experiment

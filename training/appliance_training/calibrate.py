@@ -3,7 +3,7 @@
 import numpy as np
 
 from appliance.arrays import Floats
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance.recognition.manifest import Calibration
 from appliance.recognition.scoring import LOOSEST_FACE_ALONE, score_at
 

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from appliance.arrays import Floats
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 
 SINGULAR = 1e-7  # A smaller ratio of singular values leaves the whitening to rounding error.
 

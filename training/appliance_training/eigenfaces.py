@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from appliance.arrays import Floats, Pixels
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance_training.affine import Affine, as_rows
 
 NEGLIGIBLE = 1e-10  # A direction with less than this share of the first one's variance is rounding error.

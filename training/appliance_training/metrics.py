@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
 from appliance.arrays import Floats
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from appliance.arrays import Floats, Pixels
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance_training.affine import Affine
 from appliance_training.cca import CCA
 from appliance_training.eigenfaces import Eigenfaces

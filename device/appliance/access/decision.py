@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from appliance.access.people import Person
-from appliance.reasons import Reason
+from appliance.domain.person import Person
+from appliance.domain.reasons import Reason
 
 GRANTS = (Reason.FACE, Reason.CREDENTIAL_AND_FACE, Reason.CREDENTIAL)
 

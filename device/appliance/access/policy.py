@@ -1,8 +1,8 @@
 """From what an attempt showed to the reason that ends it."""
 
 from appliance.access.attempt import Attempt
-from appliance.access.people import Person
-from appliance.reasons import Reason
+from appliance.domain.person import Person
+from appliance.domain.reasons import Reason
 from appliance.recognition.evidence import Evidence
 
 # These count towards the brake, and the face may try again.

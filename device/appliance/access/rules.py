@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from appliance.access.people import Person
 from appliance.config.door import DoorSections
-from appliance.reasons import Reason
+from appliance.domain.person import Person
+from appliance.domain.reasons import Reason
 
 
 def objection(config: DoorSections, person: Person, shown: Reason, local: datetime | None) -> Reason | None:

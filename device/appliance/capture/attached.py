@@ -11,8 +11,8 @@ import cv2
 from appliance.capture import picamera
 from appliance.capture.thermal import INFIRAY_SIZE, Mlx90640
 from appliance.capture.webcam import GREY_FORMATS, format_of, opened
-from appliance.errors import ApplianceError
-from appliance.kinds import Spectrum
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Spectrum
 
 # By the socket, because the colour and infrared halves of one device can share their name under by-id.
 STABLE_NAMES = Path("/dev/v4l/by-path")

@@ -5,7 +5,7 @@ from collections.abc import Generator
 from contextlib import closing
 
 from appliance.capture.frame import Frame, Source
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 
 STALL_SECONDS = 5.0
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from appliance.arrays import Floats, Pixels
-from appliance.kinds import Spectrum
+from appliance.domain.kinds import Spectrum
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import cv2
 
 from appliance.capture.frame import Frame, Source
 from appliance.capture.photos import to_bgr
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance.imaging.light import grey
 
 LEAST_FLASH = 1.0  # Grey levels, over the whole picture.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from appliance.capture.frame import Frame, Source
 from appliance.capture.thermal import changing
-from appliance.kinds import Spectrum
+from appliance.domain.kinds import Spectrum
 
 PAIR_SECONDS = 0.2  # Nearly two frames of the slowest thermal camera that shows shapes.
 PAUSE_SECONDS = 2.0  # A thermal camera's shutter closes for about a second.

@@ -10,7 +10,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from appliance.arrays import Pixels
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 
 MAX_PIXELS = 210_000_000  # Above the largest phone sensors.
 MAX_SIDE = 2048  # Larger photos are reduced: a face needs only 112 px.

@@ -15,11 +15,11 @@ import numpy as np
 
 from appliance.arrays import Floats, Pixels
 from appliance.capture.frame import Frame
-from appliance.capture.names import PI_CAMERA
-from appliance.errors import ApplianceError
+from appliance.domain.camera_names import PI_CAMERA
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Spectrum
 from appliance.imaging.light import levels
 from appliance.imaging.motion import MOTION_LEVELS, thumbnail_of
-from appliance.kinds import Spectrum
 
 DEFAULT_SIZE = (1280, 720)
 FIRST_FRAME_SECONDS, FRAME_SECONDS = 5.0, 1.0

@@ -11,8 +11,8 @@ from appliance.arrays import Pixels
 from appliance.capture.frame import Frame, Source
 from appliance.capture.photos import photos_in, read_samples, to_bgr
 from appliance.capture.thermal import from_file
-from appliance.errors import ApplianceError
-from appliance.kinds import Spectrum
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Spectrum
 
 FOLDER_RATE = 10
 MAX_VIDEO_PIXELS = 8192 * 4320

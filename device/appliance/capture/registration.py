@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import ValidationError, field_validator
 
 from appliance.arrays import Floats, Pixels
-from appliance.checked import Checked
-from appliance.errors import ApplianceError, describe_invalid
+from appliance.domain.checked import Checked
+from appliance.domain.errors import ApplianceError, describe_invalid
+from appliance.domain.kinds import Spectrum
 from appliance.imaging.align import transform
-from appliance.kinds import Spectrum
 
 FILE_NAME = "registration.json"
 # Two rows of weights on x, y, 1 and the face's size, which stands for its nearness and so allows for parallax.

@@ -8,11 +8,11 @@ from dataclasses import replace
 from math import inf
 
 from appliance.capture.frame import Frame, Source
-from appliance.capture.names import STARTING
 from appliance.capture.pairing import PAUSE_SECONDS, paired
 from appliance.capture.thermal import changing
-from appliance.errors import ApplianceError
-from appliance.kinds import Spectrum
+from appliance.domain.camera_names import STARTING
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Spectrum
 
 BACK_OFF = (0.1, 0.3, 1.0)
 STALL_SECONDS = 3.0

@@ -7,10 +7,10 @@ from math import inf
 from typing import TYPE_CHECKING
 
 from appliance.capture.frame import Frame
-from appliance.capture.names import label
 from appliance.capture.recording import MAX_VIDEO_PIXELS
-from appliance.errors import ApplianceError
-from appliance.kinds import Spectrum
+from appliance.domain.camera_names import label
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Spectrum
 
 if TYPE_CHECKING:
     from av import VideoFrame

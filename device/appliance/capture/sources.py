@@ -4,7 +4,6 @@ from pathlib import Path
 
 from appliance.capture.frame import Source
 from appliance.capture.infrared import Infrared
-from appliance.capture.names import is_live, is_pi_camera, is_stream, label
 from appliance.capture.pairing import Together
 from appliance.capture.photos import PHOTO_SUFFIXES, entries_in
 from appliance.capture.picamera import PiCamera
@@ -13,8 +12,9 @@ from appliance.capture.rtsp import Stream
 from appliance.capture.thermal import InfiRay, Lepton, Mlx90640
 from appliance.capture.webcam import Webcam
 from appliance.config.cameras import Camera, CameraConfig, ThermalCamera
-from appliance.errors import ApplianceError
-from appliance.kinds import SPECTRA, Spectrum
+from appliance.domain.camera_names import is_live, is_pi_camera, is_stream, label
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import SPECTRA, Spectrum
 
 
 def cameras_of(config: CameraConfig, main: str) -> dict[Spectrum, Source]:

@@ -10,7 +10,7 @@ import numpy as np
 from appliance.arrays import Floats, Pixels
 from appliance.capture.frame import Frame
 from appliance.capture.webcam import format_of, opened, pictures
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance.imaging.light import grey
 
 ZERO_CELSIUS = 27315

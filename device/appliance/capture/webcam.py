@@ -10,8 +10,8 @@ import numpy as np
 
 from appliance.arrays import Pixels
 from appliance.capture.frame import Frame
-from appliance.errors import ApplianceError
-from appliance.kinds import Spectrum
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Spectrum
 
 DEFAULT_SIZE = (640, 480)
 GREY_FORMATS = ("GREY", "Y10 ", "Y12 ", "Y16 ")

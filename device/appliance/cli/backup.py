@@ -8,7 +8,7 @@ import typer
 
 from appliance.cli.options import the_site
 from appliance.cli.output import say
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 
 LONGEST_PASSPHRASE = 1000
 PassphraseOption = Annotated[
@@ -24,8 +24,8 @@ def backup(
 
     Example: appliance backup /mnt/stick/door.backup
     """
+    from appliance.app.backup import create as backup
     from appliance.cli.saving import saving
-    from appliance.service import backup
 
     site = the_site()
     site.require()
@@ -45,7 +45,7 @@ def restore(
 
     Example: appliance restore /mnt/stick/door.backup
     """
-    from appliance.service import restore
+    from appliance.app.backup import restore
 
     with file.open("rb") as source:
         restored = restore.restore(the_site(), source, str(file), _passphrase(passphrase_file, confirm=False))
@@ -63,7 +63,7 @@ def _replaceable(file: Path) -> bool:
 
 def _passphrase(file: Path | None, confirm: bool) -> str:
     """Never an argument, which other users and the shell's history could read."""
-    from appliance.service.backup import LEAST_PASSPHRASE
+    from appliance.app.backup.create import LEAST_PASSPHRASE
 
     if file is None and sys.stdin.isatty():
         question = f"Passphrase, of {LEAST_PASSPHRASE} characters or more" if confirm else "Passphrase"

@@ -10,7 +10,7 @@ import typer
 
 from appliance.cli.options import CameraOption, ConsentOption, asked_consent, site_networks, the_site
 from appliance.cli.output import Guide, JsonOption, say, say_json, warn
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 
 if TYPE_CHECKING:
     from appliance.arrays import Pixels
@@ -61,10 +61,10 @@ def calibrate(
     Example: appliance calibrate --marker-mm 40
     """
     from appliance.capture.registration import FILE_NAME, Registration
+    from appliance.daemon.camera import door_frames
     from appliance.files import write_whole
-    from appliance.service.calibration import Calibrator
-    from appliance.service.camera import door_frames
-    from appliance.service.snapshot import side_by_side
+    from appliance.tools.calibration import Calibrator
+    from appliance.tools.snapshot import side_by_side
 
     site = the_site()
     overlay = _picture_path(overlay or site.home / "overlay.png")
@@ -100,10 +100,10 @@ def record(
 
     Example: appliance record Ada --out our-faces --consent "signed form" --glasses
     """
-    from appliance.access.people import clean_name
     from appliance.capture.registration import Registration
-    from appliance.service.camera import door_frames
-    from appliance.service.recorder import LIGHTS, Recorder
+    from appliance.daemon.camera import door_frames
+    from appliance.domain.person import clean_name
+    from appliance.tools.recorder import LIGHTS, Recorder
 
     site, guide = the_site(), Guide()
     name, consent = clean_name(name), asked_consent(consent)
@@ -123,16 +123,16 @@ def record(
 
 def _snapshot(path: Path, camera: str | None, as_json: bool) -> None:
     from appliance.capture.registration import Registration
-    from appliance.recognition.watcher import Watcher
-    from appliance.service.camera import door_frames
-    from appliance.service.snapshot import snapshot
+    from appliance.daemon.camera import door_frames
+    from appliance.recognition.pipeline import FacePipeline
+    from appliance.tools.snapshot import snapshot
 
     site, path = the_site(), _picture_path(path)
-    watcher = Watcher(site_networks(), site.config().recognition.min_face_width, Registration.load(site.home))
+    pipeline = FacePipeline(site_networks(), site.config().recognition.min_face_width, Registration.load(site.home))
     with closing(door_frames(site, camera, paced=False)) as frames:
-        frame, picture = snapshot(frames, watcher)
+        frame, picture = snapshot(frames, pipeline)
     _save_picture(path, picture)
-    flaw, silent = watcher.last.flaw, [spectrum for spectrum, other in frame.others.items() if other is None]
+    flaw, silent = pipeline.last.flaw, [spectrum for spectrum, other in frame.others.items() if other is None]
     if as_json:
         say_json({"event": "snapshot", "file": str(path), "flaw": flaw, "silent": silent})
     else:

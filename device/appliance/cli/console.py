@@ -7,7 +7,7 @@ import typer
 
 from appliance.cli.options import asker, the_site
 from appliance.cli.output import say
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 
 app = typer.Typer(help="Switch the web console on or off.\n\nExample: appliance console password", no_args_is_help=True)
 
@@ -21,7 +21,7 @@ def password() -> None:
     import cheroot  # noqa: F401  A missing extra is better named now than in the daemon's log.
     import flask  # noqa: F401
 
-    from appliance.service.console_access import hash_password, url_of
+    from appliance.app.console_access import hash_password, url_of
 
     config = the_site().config().console
     if sys.stdin.isatty():
@@ -50,7 +50,7 @@ def certificate(
 
     Example: appliance console certificate
     """
-    from appliance.service.console_access import CERTIFICATE, KEY, make_certificate
+    from appliance.app.console_access import CERTIFICATE, KEY, make_certificate
 
     site = the_site()
     config = site.config().console
@@ -62,8 +62,8 @@ def certificate(
 
 
 def _set(password_hash: str | None) -> None:
-    from appliance.service.console_access import SetPassword
-    from appliance.service.control import writer_of
+    from appliance.app.console_access import SetPassword
+    from appliance.app.control import writer_of
 
     with writer_of(the_site()) as writer:
         writer.perform(SetPassword(password_hash=password_hash, by=asker()))

@@ -18,10 +18,10 @@ def demo(
 
     Example: appliance demo --camera 0
     """
+    from appliance.app.setup import chosen_bundle
     from appliance.demo.picture import save_picture
     from appliance.demo.samples import sample_faces
     from appliance.demo.script import perform
-    from appliance.service.setup import chosen_bundle
 
     samples = sample_faces()
     with download_progress() as progress, chosen_bundle(None, models, progress) as choice:

@@ -10,7 +10,7 @@ from appliance.cli.options import asker, the_site
 from appliance.cli.output import JsonOption, say, say_json, warn
 
 if TYPE_CHECKING:
-    from appliance.service.doctor import Finding
+    from appliance.tools.doctor import Finding
 
 
 def doctor(
@@ -37,13 +37,15 @@ def doctor(
 
 
 def _findings(camera: str | None, walk: bool) -> "Iterator[Finding]":
-    from appliance.service.control import daemon_of
-    from appliance.service.doctor import Doctor
-    from appliance.service.walk import Walk
+    from appliance.app.control import daemon_of
+    from appliance.tools.doctor import Doctor
+    from appliance.tools.wiring_test import WiringTest
 
     site = the_site()
     site.require()
     yield from Doctor(site, camera).examine()
     if walk:
         with daemon_of(site) as daemon:
-            yield from Walk(daemon, site.config(), asker(), warn, lambda text: typer.confirm(text, err=True)).findings()
+            yield from WiringTest(
+                daemon, site.config(), asker(), warn, lambda text: typer.confirm(text, err=True)
+            ).findings()

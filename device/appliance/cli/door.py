@@ -10,10 +10,10 @@ import typer
 
 from appliance.cli.options import asker, read_pin, the_site
 from appliance.cli.output import JsonOption, describe, say, say_json, say_table, warn
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 
 if TYPE_CHECKING:
-    from appliance.service.events import Event
+    from appliance.app.events import Event
 
 
 class Switch(StrEnum):
@@ -35,7 +35,7 @@ def run(
 
     Example: appliance run --camera 0
     """
-    from appliance.service.daemon import Daemon
+    from appliance.daemon.daemon import Daemon
 
     def show(event: "Event") -> None:
         fields = event.as_json()
@@ -61,8 +61,8 @@ def present(
 
     Example: appliance present --card 4711
     """
-    from appliance.service.control import daemon_of
-    from appliance.service.orders import Swipe, TypePin
+    from appliance.app.control import daemon_of
+    from appliance.daemon.orders import Swipe, TypePin
 
     with daemon_of(the_site()) as daemon:
         if card is not None and user is None:
@@ -79,8 +79,8 @@ def status(as_json: JsonOption = False) -> None:
 
     Example: appliance status --json
     """
-    from appliance.service.control import daemon_of
-    from appliance.service.orders import GetStatus
+    from appliance.app.control import daemon_of
+    from appliance.daemon.orders import GetStatus
 
     with daemon_of(the_site()) as daemon:
         now = daemon.perform(GetStatus())
@@ -105,8 +105,8 @@ def unlock() -> None:
 
     Example: appliance unlock
     """
-    from appliance.service.control import daemon_of
-    from appliance.service.orders import Unlock
+    from appliance.app.control import daemon_of
+    from appliance.daemon.orders import Unlock
 
     with daemon_of(the_site()) as daemon:
         daemon.perform(Unlock(by=asker()))
@@ -118,8 +118,8 @@ def lockdown(switch: Annotated[Switch, typer.Argument(case_sensitive=False)]) ->
 
     Example: appliance lockdown on
     """
-    from appliance.service.admission import Lockdown
-    from appliance.service.control import connect, writer_of
+    from appliance.app.admission import Lockdown
+    from appliance.app.control import connect, writer_of
 
     site = the_site()
     client = connect(site)  # A running daemon must hear this even if the config on disk is broken.
@@ -133,8 +133,8 @@ def reload() -> None:
 
     Example: appliance reload
     """
-    from appliance.service.control import daemon_of
-    from appliance.service.orders import Reload
+    from appliance.app.control import daemon_of
+    from appliance.daemon.orders import Reload
 
     with daemon_of(the_site()) as daemon:
         waiting = daemon.perform(Reload())
@@ -148,7 +148,7 @@ def relock() -> None:
 
     Example: appliance relock
     """
-    from appliance.service import relay
+    from appliance.daemon import relay
 
     say("Locked." if relay.relock(the_site()) else "No relay has been driven on this site.")
 

@@ -21,13 +21,13 @@ from appliance.cli.options import (
     the_site,
 )
 from appliance.cli.output import Guide, JsonOption, say, say_json, tracked, warn
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 
 if TYPE_CHECKING:
-    from appliance.access.people import Person
-    from appliance.kinds import Spectrum
+    from appliance.app.enrolment.session import EnrolmentSession
+    from appliance.domain.kinds import Spectrum
+    from appliance.domain.person import Person
     from appliance.recognition.networks import Networks
-    from appliance.service.enrolment import Sitting
 
 
 def enroll(
@@ -52,9 +52,9 @@ def enroll(
 
     Example: appliance enroll Ada front.jpg side.jpg --consent "signed form" --card 4711
     """
-    from appliance.access.people import clean_card, clean_name
-    from appliance.service.control import writer_of
-    from appliance.service.people import Credentials, Enrol
+    from appliance.app.control import writer_of
+    from appliance.app.people.changes import Credentials, Enrol
+    from appliance.domain.person import clean_card, clean_name
 
     site = the_site()
     site.config()
@@ -71,8 +71,8 @@ def enroll(
     face, passed_over = None, {}
     if factors != FactorsName.credential:
         networks = site_networks()
-        sitting = _sit(networks, spectrum.value, paths or [], camera)
-        face, passed_over = sitting.finish(), sitting.passed_over
+        session = _sit(networks, spectrum.value, paths or [], camera)
+        face, passed_over = session.finish(), session.passed_over
     with writer_of(site) as writer:
         person = writer.perform(Enrol(name=name, consent=consent, credentials=credentials, face=face, replace=replace))
     _report(person, len(face.crops) if face else 0, passed_over, as_json)
@@ -81,25 +81,25 @@ def enroll(
     raise typer.Exit(1 if any(str(path) in passed_over for path in paths or []) else 0)
 
 
-def _sit(networks: "Networks", spectrum: "Spectrum", paths: list[Path], camera: str | None) -> "Sitting":
+def _sit(networks: "Networks", spectrum: "Spectrum", paths: list[Path], camera: str | None) -> "EnrolmentSession":
+    from appliance.app.enrolment.session import EnrolmentSession
     from appliance.capture.registration import Registration
-    from appliance.service.camera import door_frames
-    from appliance.service.enrolment import Sitting
+    from appliance.daemon.camera import door_frames
 
-    sitting = Sitting(networks, spectrum, Registration.load(the_site().home))
+    session = EnrolmentSession(networks, spectrum, Registration.load(the_site().home))
     for path in paths:
-        sitting.add_path(path)
+        session.add_path(path)
     if not paths:
         with closing(door_frames(the_site(), camera, paced=False)) as frames:
-            sitting.add_camera(frames, Guide())
-    return sitting
+            session.add_camera(frames, Guide())
+    return session
 
 
 def _import(root: Path, consent: str, spectrum: "Spectrum", replace: bool, as_json: bool) -> int:
+    from appliance.app.control import writer_of
+    from appliance.app.enrolment.session import EnrolmentSession
+    from appliance.app.people.changes import Enrol
     from appliance.capture.photos import entries_in, photos_in
-    from appliance.service.control import writer_of
-    from appliance.service.enrolment import Sitting
-    from appliance.service.people import Enrol
 
     folders = [entry for entry in entries_in(root) if entry.is_dir() and entry.name != "__MACOSX"]
     if not folders:
@@ -111,16 +111,16 @@ def _import(root: Path, consent: str, spectrum: "Spectrum", replace: bool, as_js
     enrolled, complete = 0, not loose
     with writer_of(the_site()) as writer:
         for folder in tracked(folders, "Enrolling"):
-            sitting = Sitting(networks, spectrum)
+            session = EnrolmentSession(networks, spectrum)
             try:
-                sitting.add_path(folder, forgiving=True)
-                face = sitting.finish()
+                session.add_path(folder, forgiving=True)
+                face = session.finish()
                 person = writer.perform(Enrol(name=folder.name, consent=consent, face=face, replace=replace))
             except (ApplianceError, PermissionError) as error:
                 _skipped(str(folder), str(error).removeprefix(f"{folder}: "), as_json)
             else:
-                _report(person, len(face.crops), sitting.passed_over, as_json)
-                enrolled, complete = enrolled + 1, complete and not sitting.passed_over
+                _report(person, len(face.crops), session.passed_over, as_json)
+                enrolled, complete = enrolled + 1, complete and not session.passed_over
     warn(f"Enrolled {enrolled} of {len(folders)} people.")
     return 0 if complete and enrolled == len(folders) else 1
 

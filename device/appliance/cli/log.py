@@ -8,7 +8,7 @@ import typer
 
 from appliance.cli.options import the_site
 from appliance.cli.output import JsonOption, describe, say, say_json
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 
 USUAL_COUNT = 200
 
@@ -32,8 +32,8 @@ def log(
 
     Example: appliance log --person Ada --since 2030-03-01 --denied
     """
+    from appliance.app.history import Filter, as_csv, search
     from appliance.cli.saving import saving
-    from appliance.service.history import Filter, as_csv, search
 
     if csv and (as_json or check):
         raise ApplianceError("--csv goes with neither --json nor --check")
@@ -63,7 +63,7 @@ def log(
 
 
 def _midnight(option: str, typed: str | None, days_later: int) -> datetime | None:
-    from appliance.access.dates import day_start
+    from appliance.domain.dates import day_start
 
     try:
         return day_start(typed, days_later)

@@ -8,7 +8,7 @@ import typer
 
 from appliance.cli import backup, cameras, console, demo, doctor, door, enroll, log, models, people, verify
 from appliance.cli.output import say, warn
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 
 EXTRAS = {
     "training": ("sklearn", "scipy", "pywt", "joblib", "matplotlib", "threadpoolctl"),

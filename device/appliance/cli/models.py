@@ -26,7 +26,7 @@ def init(
 
     Example: APPLIANCE_HOME=~/door appliance init
     """
-    from appliance.service.setup import chosen_bundle, create_site
+    from appliance.app.setup import chosen_bundle, create_site
 
     site = the_site()
     site.require_absent()
@@ -47,7 +47,7 @@ def install(
 
     Example: appliance models install my-door.bundle
     """
-    from appliance.service.setup import chosen_bundle
+    from appliance.app.setup import chosen_bundle
 
     the_site().config()
     with download_progress() as progress, chosen_bundle(bundle, models, progress) as choice:
@@ -64,11 +64,11 @@ def rollback(force: ForceOption = False) -> None:
     """
     from contextlib import closing
 
+    from appliance.app.bundles import previous_bundle
+    from appliance.app.state import SiteState
     from appliance.recognition.networks import Networks
-    from appliance.service.bundles import previous_bundle
-    from appliance.service.registry import Registry
 
-    with closing(Registry(the_site())) as registry:
+    with closing(SiteState(the_site())) as registry:
         bundle = previous_bundle(registry)
     _switch(Networks.load(bundle), force)
 
@@ -81,16 +81,16 @@ def show(file: Annotated[Path | None, typer.Argument(help="By default, the site'
     """
     from contextlib import closing
 
+    from appliance.app.state import SiteState
     from appliance.config.faces import DEFAULT_RISK
     from appliance.recognition.bundle import Bundle
     from appliance.recognition.scoring import claim_threshold, face_alone_threshold
-    from appliance.service.registry import Registry
 
     risk, claim_risk, enrolled = DEFAULT_RISK, None, 1
     if file:
         design = Bundle.open(file).design
     else:
-        with closing(Registry(the_site())) as registry:
+        with closing(SiteState(the_site())) as registry:
             gallery = registry.gallery
         design, risk, claim_risk, enrolled = gallery.design, gallery.risk, gallery.claim_risk, len(gallery)
     say(f"{design.name}: {design.origin}")
@@ -112,7 +112,7 @@ def show(file: Annotated[Path | None, typer.Argument(help="By default, the site'
 
 
 def _switch(networks: "Networks", force: bool) -> None:
-    from appliance.service.install import install
+    from appliance.app.install import install
 
     lost = install(the_site(), networks, force, lambda people: tracked(people, "Rebuilding templates"))
     say(f"The site now uses the {networks.bundle.design.name} bundle.")

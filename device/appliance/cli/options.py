@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
+    from appliance.app.site import Site
     from appliance.recognition.networks import Networks
-    from appliance.service.site import Site
 
 
 class SpectrumName(StrEnum):
@@ -43,7 +43,7 @@ ModelsOption = Annotated[
 
 
 def the_site() -> "Site":
-    from appliance.service.site import Site
+    from appliance.app.site import Site
 
     return Site.default()
 
@@ -57,13 +57,13 @@ def asker() -> str:
 
 
 def site_networks() -> "Networks":
-    from appliance.service import enrolment
+    from appliance.app.enrolment import session as enrolment
 
     return enrolment.site_networks(the_site())
 
 
 def asked_consent(given: str | None) -> str:
-    from appliance.access.people import clean_consent
+    from appliance.domain.person import clean_consent
 
     if given is None and sys.stdin.isatty():
         given = typer.prompt("How and when did they agree to this?", err=True)
@@ -72,7 +72,7 @@ def asked_consent(given: str | None) -> str:
 
 def read_pin(confirm: bool) -> str:
     """Never an argument, which other users and the shell's history could read."""
-    from appliance.access.people import PIN_DIGITS
+    from appliance.domain.person import PIN_DIGITS
 
     if sys.stdin.isatty():
         question = f"PIN, of {PIN_DIGITS[0]} to {PIN_DIGITS[1]} digits"
@@ -81,7 +81,7 @@ def read_pin(confirm: bool) -> str:
 
 
 def new_pin_hash() -> str:
-    from appliance.access.people import clean_pin
+    from appliance.domain.person import clean_pin
     from appliance.store.vault import hash_pin
 
     return hash_pin(clean_pin(read_pin(confirm=True)))

@@ -9,10 +9,10 @@ import typer
 from appliance.cli import roster
 from appliance.cli.options import CardOption, FactorsOption, PinOption, new_pin_hash, the_site
 from appliance.cli.output import JsonOption, say, say_json, say_table, warn
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 
 if TYPE_CHECKING:
-    from appliance.access.people import Person
+    from appliance.domain.person import Person
 
 app = typer.Typer(
     help="List, change, import, export and remove people.\n\nExample: appliance people list", no_args_is_help=True
@@ -85,9 +85,9 @@ def amend(
 
     Example: appliance people set Ada --card 4712 --group staff --until 2030-03-01
     """
-    from appliance.access.people import clean_card
-    from appliance.service.control import writer_of
-    from appliance.service.people import Amend, Credentials, Terms
+    from appliance.app.control import writer_of
+    from appliance.app.people.changes import AccessChange, Amend, Credentials
+    from appliance.domain.person import clean_card
 
     if (no_card and card) or (no_pin and pin) or (no_groups and group):
         raise ApplianceError("a card, PIN or group cannot be both given and withdrawn")
@@ -96,14 +96,14 @@ def amend(
         card="" if no_card else None if card is None else clean_card(card),
         pin_hash="" if no_pin else new_pin_hash() if pin else None,
     )
-    terms = Terms(
+    terms = AccessChange(
         groups=() if no_groups else tuple(group) if group else None,
         valid_from=_typed_date("--from", valid_from),
         valid_until=_typed_date("--until", valid_until),
         suspended=suspended,
         extended=extended,
     )
-    if credentials == Credentials() and terms == Terms():
+    if credentials == Credentials() and terms == AccessChange():
         raise ApplianceError("nothing to change; see `appliance people set --help`")
     with writer_of(the_site()) as writer:
         person = writer.perform(Amend(name=name, credentials=credentials, terms=terms))
@@ -114,7 +114,7 @@ def amend(
 
 def _typed_date(option: str, typed: str | None) -> str | None:
     """Only the word takes a date away, so that an empty shell variable cannot."""
-    from appliance.access.dates import parse_date
+    from appliance.domain.dates import parse_date
 
     if typed is None:
         return None
@@ -125,7 +125,7 @@ def _typed_date(option: str, typed: str | None) -> str | None:
 
 
 def _warn_of_clock(person: "Person") -> None:
-    from appliance.service.clock import clock_trusted
+    from appliance.app.clock import clock_trusted
 
     if not clock_trusted(the_site().config().time):
         warn(f"The clock is not trusted, so dates and hours keep {person.name} out for now; see `appliance doctor`.")
@@ -137,8 +137,8 @@ def remove(name: str, yes: Annotated[bool, typer.Option("--yes", help="Do not as
 
     Example: appliance people remove Ada --yes
     """
-    from appliance.service.control import writer_of
-    from appliance.service.people import Remove
+    from appliance.app.control import writer_of
+    from appliance.app.people.changes import Remove
 
     site = the_site()
     with site.store() as store:

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from appliance.access.dates import DateOrder
 from appliance.cli.options import ConsentOption, asked_consent, site_networks, the_site
 from appliance.cli.output import JsonOption, say, say_json, tracked, warn
-from appliance.errors import ApplianceError
+from appliance.domain.dates import DateOrder
+from appliance.domain.errors import ApplianceError
 
 if TYPE_CHECKING:
-    from appliance.service.people import Biometric
-    from appliance.service.roster import FaceReader
+    from appliance.app.people.changes import Biometric
+    from appliance.app.people.roster import FaceReader
 
 
 def import_people(
@@ -29,9 +29,9 @@ def import_people(
 
     Example: appliance people import staff.csv --consent "signed forms" --dry-run
     """
-    from appliance.service.control import writer_of
-    from appliance.service.roster import carry_out, plan_import
-    from appliance.service.sheet import MOST_BYTES, read_sheet
+    from appliance.app.control import writer_of
+    from appliance.app.people.roster import carry_out, plan_import
+    from appliance.app.people.sheet import MOST_BYTES, read_sheet
 
     site = the_site()
     with file.open("rb") as source:
@@ -65,16 +65,16 @@ def _faces_beside(sheet: Path) -> "FaceReader":
     loaded = cache(site_networks)
 
     def read_face(photo: str) -> "Biometric":
+        from appliance.app.enrolment.session import EnrolmentSession
         from appliance.capture.registration import Registration
-        from appliance.service.enrolment import Sitting
 
         path = sheet.parent / photo
         if not os.path.exists(path):  # noqa: PTH110  It also takes a name that no file can have.
             raise ApplianceError(f"cannot find the photo {str(path)[:300]!r}")
         networks = loaded()
-        sitting = Sitting(networks, "visible", Registration.load(the_site().home))
-        sitting.add_path(path)
-        return sitting.finish()
+        session = EnrolmentSession(networks, "visible", Registration.load(the_site().home))
+        session.add_path(path)
+        return session.finish()
 
     return read_face
 
@@ -88,14 +88,14 @@ def export(
 
     Example: appliance people export Ada
     """
+    from appliance.app.people.disclosure import export_person
     from appliance.cli.saving import saving
-    from appliance.service.disclosure import export_person
 
     if (name is None) == (csv is None) or (csv and out):
         raise ApplianceError("give a NAME for one person's zip, or --csv FILE for everyone")
     site = the_site()
     if csv:
-        from appliance.service.sheet import write_sheet
+        from appliance.app.people.sheet import write_sheet
 
         with site.store() as store, saving(csv) as file:
             file.writelines(map(str.encode, write_sheet(store.people)))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from appliance.cli.options import the_site
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance.files import whole_file
 
 

@@ -8,7 +8,7 @@ import typer
 
 from appliance.cli.options import SpectrumName, SpectrumOption, the_site
 from appliance.cli.output import JsonOption, describe, say, say_json, say_table, warn
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 
 
 def verify(
@@ -21,13 +21,13 @@ def verify(
 
     Example: appliance verify visitor.mp4 --claim Ada
     """
+    from appliance.app.dry_run import DryRun
+    from appliance.app.events import decision_event
+    from appliance.app.state import SiteState
     from appliance.capture.sources import open_recording
-    from appliance.service.dry_run import DryRun
-    from appliance.service.events import decision_event
-    from appliance.service.registry import Registry
 
     status = 0
-    with closing(Registry(the_site())) as registry:
+    with closing(SiteState(the_site())) as registry:
         claimed = None if claim is None else registry.store.people.named(claim)
         dry_run = DryRun(registry)
         for path in paths:
@@ -51,12 +51,12 @@ def bench(
 
     Example: appliance bench door.png
     """
+    from appliance.app.state import SiteState
     from appliance.capture.photos import read_photo
     from appliance.recognition.networks import Networks
-    from appliance.service.registry import Registry
-    from appliance.service.stages import time_stages
+    from appliance.tools.bench import time_stages
 
-    with closing(Registry(the_site())) as registry:
+    with closing(SiteState(the_site())) as registry:
         networks, width = Networks.load(registry.bundle), registry.config.recognition.min_face_width
         stages = list(time_stages(networks, registry.gallery, width, read_photo(photo) if photo else None))
     if as_json:

@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from appliance.capture.names import is_stream
 from appliance.config.section import Section
-from appliance.kinds import Spectrum
+from appliance.domain.camera_names import is_stream
+from appliance.domain.kinds import Spectrum
 
 STARTER = """\
 [camera]

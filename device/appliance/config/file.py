@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from appliance.config import cameras, console, door, faces, mqtt
-from appliance.errors import ApplianceError, describe_invalid
+from appliance.domain.errors import ApplianceError, describe_invalid
 
 MAX_BYTES = 2**20
 STARTER = "\n".join(

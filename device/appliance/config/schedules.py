@@ -7,10 +7,10 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from appliance.access.dates import parse_date
-from appliance.access.schedule import parse_span
 from appliance.config.section import Section
-from appliance.errors import ApplianceError
+from appliance.domain.dates import parse_date
+from appliance.domain.errors import ApplianceError
+from appliance.domain.schedule import parse_span
 
 ALWAYS, NEVER = "always", "never"
 STARTER = """\

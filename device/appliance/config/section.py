@@ -2,7 +2,7 @@
 
 from pydantic import ConfigDict
 
-from appliance.checked import Checked
+from appliance.domain.checked import Checked
 
 
 class Section(Checked):

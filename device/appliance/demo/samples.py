@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from appliance.capture.photos import photos_in
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 
 # The people whose ten photos are all intact in the package that carries them. Training leaves them out.
 HELD_OUT = ("s5", "s6", "s10", "s11", "s12", "s16", "s18", "s22", "s26", "s27")

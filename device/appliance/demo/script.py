@@ -9,18 +9,18 @@ from tempfile import TemporaryDirectory
 
 import cv2
 
+from appliance.app.control import writer_of
+from appliance.app.enrolment.session import EnrolmentSession
+from appliance.app.events import Event
+from appliance.app.people.changes import Credentials, Enrol, Remove
+from appliance.app.setup import create_site
+from appliance.app.site import Site
 from appliance.arrays import Pixels
 from appliance.capture.photos import read_photo
+from appliance.daemon.camera import door_frames
+from appliance.daemon.daemon import Daemon
 from appliance.hardware.simulated import SimulatedLock
 from appliance.recognition.networks import Networks
-from appliance.service.camera import door_frames
-from appliance.service.control import writer_of
-from appliance.service.daemon import Daemon
-from appliance.service.enrolment import Sitting
-from appliance.service.events import Event
-from appliance.service.people import Credentials, Enrol, Remove
-from appliance.service.setup import create_site
-from appliance.service.site import Site
 
 OWNER, STRANGER = "s5", "s6"
 CARD = "1001"
@@ -62,18 +62,18 @@ def perform(
         site = Site(Path(scratch) / "site")
         create_site(site, networks.bundle)
         stranger = _stage(samples[STRANGER], Path(scratch) / "stranger")
-        sitting = Sitting(networks)
+        session = EnrolmentSession(networks)
         if camera:
             with closing(door_frames(site, camera)) as frames:
                 portrait = next(frames).image
-                sitting.add_camera(frames, guide)
+                session.add_camera(frames, guide)
         else:
             tell("The sample faces are grey photos, whose liveness cannot be judged, so each attempt uses a card too.")
             for photo in samples[OWNER][:ENROLLED_PHOTOS]:
-                sitting.add_path(photo)
+                session.add_path(photo)
             camera, portrait = _stage(samples[OWNER][ENROLLED_PHOTOS:], Path(scratch) / "owner")
         with writer_of(site) as writer:
-            face = sitting.finish()
+            face = session.finish()
             writer.perform(Enrol(name="owner", consent="demo", credentials=Credentials(card=CARD), face=face))
         tell(f"Enrolled the owner from {len(face.crops)} shots, with card {CARD}.")
 
@@ -108,7 +108,7 @@ def _attempt(site: Site, source: str) -> tuple[Event, bool]:
     def listen(event: Event) -> None:
         if event.kind == "decision":
             decisions.put(event)
-            with daemon.gate.lock:  # Once this is free, the decision has reached the door.
+            with daemon.controller.lock:  # Once this is free, the decision has reached the door.
                 daemon.stop()
 
     with Daemon(site, source, [listen], lock) as daemon:

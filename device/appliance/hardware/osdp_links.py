@@ -13,9 +13,9 @@ import osdp
 import serial
 from osdp import Capability, commands, events
 
-from appliance.access.credentials import Card, Credential
 from appliance.access.door import DoorState
 from appliance.config.wiring import LinkConfig, PanelConfig
+from appliance.domain.credential import Card, Credential
 from appliance.hardware.wiegand import CARD_BITS, KEYS, Garbled, Keypad, card_bits, read_card
 from appliance.hardware.worker import Worker
 

@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from appliance.access.credentials import Card, Credential, Pin
+from appliance.domain.credential import Card, Credential, Pin
 
 
 class SimulatedLock:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from math import inf
 
-from appliance.access.credentials import Card, Credential, Pin
+from appliance.domain.credential import Card, Credential, Pin
 
 CARD_BITS = (26, 34)
 KEYS = "0123456789*#"

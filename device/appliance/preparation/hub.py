@@ -11,7 +11,7 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import TypeAlias
 
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance.files import cache_folder, write_whole
 
 SILENCE_SECONDS = 5

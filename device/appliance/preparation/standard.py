@@ -10,8 +10,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from appliance.arrays import Floats
-from appliance.checked import Checked
-from appliance.errors import ApplianceError
+from appliance.domain.checked import Checked
+from appliance.domain.errors import ApplianceError
 from appliance.preparation import hub
 from appliance.preparation.chain import Layer, read_chain, write_floats
 from appliance.preparation.quantise import write_integers

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import ValidationError
 
-from appliance.errors import ApplianceError, describe_invalid
+from appliance.domain.errors import ApplianceError, describe_invalid
 from appliance.files import content_id, write_whole
 from appliance.recognition import selftest
 from appliance.recognition.manifest import FORMAT, Design, GraphEntry, Manifest

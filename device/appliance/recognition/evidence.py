@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from appliance.arrays import Vectors
-from appliance.reasons import Reason
+from appliance.domain.reasons import Reason
 
 LIVE_FROM = 0.5
 

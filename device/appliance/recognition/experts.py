@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from appliance.arrays import Floats, Pixels, Vectors
-from appliance.errors import ApplianceError
-from appliance.kinds import Spectrum
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Spectrum
 from appliance.recognition.bundle import Bundle
 from appliance.vision.normalise import CROP_SHAPES, in_hard_light, normalise
 

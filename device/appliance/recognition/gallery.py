@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from appliance.arrays import Floats, Vectors
-from appliance.reasons import Reason
+from appliance.domain.reasons import Reason
 from appliance.recognition.manifest import Design, Matcher
 from appliance.recognition.scoring import claim_threshold, face_alone_threshold, fuse, likeness, score_at, score_towards
 

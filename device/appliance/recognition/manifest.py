@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from appliance.checked import Checked
-from appliance.kinds import CropKind, Spectrum
+from appliance.domain.checked import Checked
+from appliance.domain.kinds import CropKind, Spectrum
 
 FORMAT = 1
 EXPERT_NAME = r"^[a-z][a-z0-9_]{0,59}$"

@@ -8,7 +8,7 @@ from appliance.recognition.bundle import Bundle
 from appliance.recognition.experts import Experts
 from appliance.vision.cascade import Cascade
 from appliance.vision.finder import FaceFinder
-from appliance.vision.liveness import LivenessNetwork
+from appliance.vision.liveness.minifasnet import LivenessNetwork
 from appliance.vision.yunet import YuNet
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from appliance.capture.photos import decode, encode
+from appliance.domain.kinds import Spectrum
 from appliance.imaging.align import similarity, transform, warp
-from appliance.kinds import Spectrum
 from appliance.recognition.experts import View, Views
 from appliance.vision.face import Detector, Face
 from appliance.vision.normalise import ARCFACE_POINTS, ARCFACE_SIDE

@@ -7,9 +7,9 @@ import numpy as np
 from appliance.arrays import Floats
 from appliance.capture.frame import Frame
 from appliance.capture.registration import Registration
+from appliance.domain.kinds import Spectrum
+from appliance.domain.reasons import Reason
 from appliance.imaging.align import transform
-from appliance.kinds import Spectrum
-from appliance.reasons import Reason
 from appliance.recognition.experts import View
 from appliance.vision.face import Detector, Face
 from appliance.vision.finder import Found

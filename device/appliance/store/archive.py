@@ -16,8 +16,8 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 from pydantic import Field, ValidationError
 
-from appliance.checked import Checked
-from appliance.errors import ApplianceError, describe_invalid
+from appliance.domain.checked import Checked
+from appliance.domain.errors import ApplianceError, describe_invalid
 
 MAGIC = b"door-backup\n"
 FORMAT_VERSION = 1  # It fixes the cipher and the cost of scrypt too.

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance.store.database import LOG_END, LOG_START, Database
 
 Details: TypeAlias = Mapping[str, object]

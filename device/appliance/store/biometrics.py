@@ -5,8 +5,8 @@ from itertools import groupby
 from operator import itemgetter
 from typing import TypeAlias
 
-from appliance.checked import Checked
-from appliance.kinds import Spectrum
+from appliance.domain.checked import Checked
+from appliance.domain.kinds import Spectrum
 from appliance.store.database import Database
 from appliance.store.directory import Directory
 

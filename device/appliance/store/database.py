@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance.files import write_whole
 from appliance.store.vault import RESTORE, Vault
 

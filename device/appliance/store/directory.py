@@ -4,8 +4,8 @@ import os
 import uuid
 from collections.abc import Iterator
 
-from appliance.access.people import Person, card_key, name_key
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
+from appliance.domain.person import Person, card_key, name_key
 from appliance.store.database import Database
 from appliance.store.ledger import Ledger
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field, ValidationError
 
-from appliance.checked import Checked
+from appliance.domain.checked import Checked
 from appliance.files import write_whole
 
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
-from appliance.access.people import Person
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
+from appliance.domain.person import Person
 from appliance.store.database import LOG_END, LOG_START
 from appliance.store.directory import TOMBSTONE
 from appliance.store.ledger import Ledger

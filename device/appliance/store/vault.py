@@ -8,7 +8,7 @@ from pathlib import Path
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 
 KEY_BYTES = 32
 NONCE_BYTES = 12

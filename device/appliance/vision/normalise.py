@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from appliance.arrays import Floats, Pixels
+from appliance.domain.kinds import CropKind
 from appliance.imaging.align import similarity, warp
 from appliance.imaging.light import SHADOW_TARGET, brighten, grey
-from appliance.kinds import CropKind
 
 ARCFACE_SIDE = 112
 ARCFACE_POINTS = np.array(

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from appliance.domain.reasons import Reason
 from appliance.imaging.align import similarity, transform, warp
 from appliance.imaging.light import grey, levels
-from appliance.reasons import Reason
 from appliance.vision.finder import Found
 from appliance.vision.normalise import ARCFACE_POINTS
 

@@ -12,7 +12,7 @@ EMPTY_FRAMES = 240
 _real = time.monotonic
 time.monotonic = lambda: SPEED * _real()
 
-if "appliance.service.vision_process" in sys.orig_argv:
+if "appliance.daemon.vision_process" in sys.orig_argv:
     import av
     import cv2
 

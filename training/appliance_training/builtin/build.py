@@ -10,7 +10,7 @@ from appliance.arrays import Floats, Pixels
 from appliance.capture.photos import read_photo
 from appliance.cli.output import tracked
 from appliance.demo.samples import HELD_OUT
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance.preparation import hub
 from appliance.preparation.standard import prepare_detector
 from appliance.recognition.bundle import Bundle, write_bundle

@@ -9,7 +9,7 @@ import numpy as np
 
 from appliance.arrays import Floats, Pixels
 from appliance.capture.photos import entries_in, photos_in, read_photo
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance.imaging.align import similarity, transform, warp
 from appliance.imaging.light import grey
 from appliance.vision.finder import FaceFinder

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from appliance.cli.output import warn
-from appliance.kinds import Spectrum
+from appliance.domain.kinds import Spectrum
 from appliance_training.cli.meter import Meter
 from appliance_training.datasets.crops import Crops, load_crops
 from appliance_training.datasets.model import DataSet

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 
 
 class Base(StrEnum):

@@ -7,7 +7,7 @@ import typer
 
 from appliance.cli.options import ModelsOption
 from appliance.cli.output import JsonOption, say, say_json, warn
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance_training.cli import shipped
 from appliance_training.cli.meter import Meter
 from appliance_training.cli.options import (
@@ -86,7 +86,7 @@ def cross(
 
     Example: appliance train cross pairs --out cross.method
     """
-    from appliance.service.setup import chosen_bundle
+    from appliance.app.setup import chosen_bundle
     from appliance_training.cli.loading import paired_set
     from appliance_training.export.deep import train_cross
 
@@ -115,8 +115,8 @@ def network(
     """
     import re
 
+    from appliance.app.setup import chosen_bundle
     from appliance.recognition.manifest import EXPERT_NAME
-    from appliance.service.setup import chosen_bundle
     from appliance_training.cli.loading import data_set
     from appliance_training.export.deep import calibrate_network, wrapped
 

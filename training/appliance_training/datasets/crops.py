@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from appliance.arrays import Pixels
-from appliance.errors import ApplianceError
-from appliance.kinds import Spectrum
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Spectrum
 from appliance.recognition.bundle import Bundle, builtin_path
 from appliance.recognition.networks import Networks
 from appliance.vision.finder import FaceFinder

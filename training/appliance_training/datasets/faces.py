@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from appliance.capture.photos import read_samples, to_bgr
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import SPECTRA, Spectrum
 from appliance.imaging.align import similarity, transform
-from appliance.kinds import SPECTRA, Spectrum
 from appliance.recognition.experts import View, Views
 from appliance.vision.face import Face
 from appliance.vision.finder import FaceFinder

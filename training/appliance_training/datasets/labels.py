@@ -2,8 +2,8 @@
 
 import re
 
-from appliance.errors import ApplianceError
-from appliance.kinds import Spectrum
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Spectrum
 from appliance_training.datasets.model import FRONTAL, Condition
 
 SPECTRUM_WORDS: dict[str, Spectrum] = {

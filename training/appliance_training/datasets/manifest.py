@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from appliance import tables
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance_training.datasets.labels import SPECTRUM_WORDS, condition_named
 from appliance_training.datasets.model import Sample
 

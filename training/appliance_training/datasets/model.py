@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from appliance.errors import ApplianceError
-from appliance.kinds import Spectrum
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Spectrum
 
 # x and y of the eye on the picture's left, then of the other, as shares of the width and height.
 Eyes: TypeAlias = tuple[float, float, float, float]

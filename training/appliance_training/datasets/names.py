@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from appliance.capture.photos import PHOTO_SUFFIXES, entries_in
-from appliance.errors import ApplianceError
-from appliance.kinds import Spectrum
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Spectrum
 from appliance_training.datasets.labels import SPECTRUM_WORDS, condition_named, spectrum_named
 from appliance_training.datasets.model import Condition, Sample
 

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from pydantic import Field, ValidationError, field_validator
 
-from appliance.checked import Checked
-from appliance.errors import ApplianceError, describe_invalid
+from appliance.domain.checked import Checked
+from appliance.domain.errors import ApplianceError, describe_invalid
 from appliance_training.datasets import yale
 from appliance_training.datasets.manifest import read_manifest, read_text
 from appliance_training.datasets.model import Condition, DataSet, Eyes, Sample

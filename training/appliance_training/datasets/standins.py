@@ -13,8 +13,8 @@ import numpy as np
 from PIL import Image
 
 from appliance.arrays import Pixels
-from appliance.errors import ApplianceError
-from appliance.kinds import Spectrum
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Spectrum
 from appliance_training.datasets import yale
 from appliance_training.datasets.manifest import write_manifest
 from appliance_training.datasets.model import FRONTAL, Condition, DataSet, Sample

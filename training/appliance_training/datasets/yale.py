@@ -9,7 +9,7 @@ import cv2
 
 from appliance.arrays import Pixels
 from appliance.capture.photos import entries_in, photos_in, read_photo
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance.imaging.light import grey
 from appliance_training.datasets.model import FRONTAL, Eyes
 

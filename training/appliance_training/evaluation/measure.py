@@ -7,7 +7,7 @@ import numpy as np
 
 from appliance.arrays import Floats
 from appliance.config.faces import DEFAULT_RISK
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance.recognition.experts import Views
 from appliance.recognition.manifest import Design, Matcher
 from appliance.recognition.networks import Networks

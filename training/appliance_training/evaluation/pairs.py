@@ -8,7 +8,7 @@ import numpy as np
 
 from appliance.arrays import Floats
 from appliance.capture.photos import photos_in
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance_training import metrics
 from appliance_training.datasets.manifest import read_text
 from appliance_training.datasets.model import Condition, DataSet, Sample

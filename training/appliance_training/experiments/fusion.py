@@ -7,8 +7,8 @@ from typing import get_args
 
 import numpy as np
 
-from appliance.errors import ApplianceError
-from appliance.kinds import Spectrum
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Spectrum
 from appliance_training.datasets.crops import Crops
 from appliance_training.eigenfaces import Eigenfaces
 from appliance_training.fusion.door import VARIANTS, DoorMask, DoorStudy, Measure, enrolled_trial

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from appliance.arrays import Floats
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance_training import metrics
 from appliance_training.datasets.crops import Crops
 from appliance_training.metrics import Rates

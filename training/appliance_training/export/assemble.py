@@ -6,12 +6,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from appliance.errors import ApplianceError
-from appliance.kinds import Spectrum
+from appliance.app.enrolment.crops import restored
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Spectrum
 from appliance.recognition.bundle import Bundle, write_bundle
 from appliance.recognition.manifest import Design, Matcher, Rule
 from appliance.recognition.networks import Networks
-from appliance.service.crops import restored
 from appliance_training.evaluation.trials import Claims, Described, claims
 from appliance_training.export.method import Method
 from appliance_training.export.notes import SUFFIX, notes_of

@@ -7,8 +7,8 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from appliance.arrays import Floats
-from appliance.errors import ApplianceError
-from appliance.kinds import Spectrum
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Spectrum
 from appliance.recognition import selftest
 from appliance.recognition.bundle import MAX_UNPACKED_BYTES
 from appliance.recognition.manifest import CropEntry, ExpertEntry

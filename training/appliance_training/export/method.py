@@ -8,8 +8,8 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from appliance.checked import Checked
-from appliance.errors import ApplianceError, describe_invalid
+from appliance.domain.checked import Checked
+from appliance.domain.errors import ApplianceError, describe_invalid
 from appliance.files import write_whole
 from appliance.recognition.bundle import member, reading
 from appliance.recognition.manifest import ExpertEntry, Matcher

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from appliance.arrays import Floats
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance.recognition.bundle import Bundle
 from appliance_training.datasets.model import Sample
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from appliance.app.enrolment.crops import stored
 from appliance.arrays import Floats
-from appliance.kinds import Spectrum
+from appliance.domain.kinds import Spectrum
 from appliance.recognition.manifest import CropEntry, ExpertEntry
 from appliance.recognition.portrait import Portrait
-from appliance.service.crops import stored
 from appliance.vision.finder import FaceFinder
 from appliance.vision.normalise import CROP_SHAPES
 from appliance_training.affine import Affine

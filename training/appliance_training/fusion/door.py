@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from appliance.arrays import Floats
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance_training import metrics
 from appliance_training.datasets.crops import Crops
 from appliance_training.eigenfaces import Eigenfaces

@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.base import clone
 
 from appliance.arrays import Pixels
-from appliance.errors import ApplianceError
+from appliance.domain.errors import ApplianceError
 from appliance.files import cache_folder, write_whole
 from appliance_training.fusion.genetic import Population
 from appliance_training.fusion.matching import Protocol

@@ -1,0 +1,194 @@
+"""Restoring a backup. The new files are made in a scratch folder, and enter the site in one step."""
+
+import shutil
+import tempfile
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from appliance.app.admission import LOCKDOWN
+from appliance.app.control import turn
+from appliance.app.site import Site
+from appliance.app.staging import commit, scratch, tidy
+from appliance.config.file import STARTER, load_config
+from appliance.domain.errors import ApplianceError
+from appliance.store.archive import Archive
+from appliance.store.database import Database, LaterRelease
+from appliance.store.ledger import Ledger
+from appliance.store.merge import Merge, readable
+from appliance.store.store import Store
+from appliance.store.vault import Vault
+
+SPARE_BYTES = 16 * 2**20
+
+
+@dataclass(frozen=True)
+class Restored:
+    made: datetime
+    people: int
+    notes: tuple[str, ...]  # Each way in which the site now differs from the backup, or has lost something.
+
+
+def restore(site: Site, source: BinaryIO, name: str, passphrase: str) -> Restored:
+    """`name` is what to call the source in an error."""
+    try:
+        archive = Archive(source, passphrase)
+        absent = [folder for folder in (site.home, *site.home.parents) if not folder.exists()]
+        try:
+            site.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            return _restore(site, archive)
+        finally:
+            for folder in absent:
+                if folder.exists() and not any(folder.iterdir()):
+                    folder.rmdir()
+    except ApplianceError as error:
+        raise ApplianceError(f"{name}: {error}; nothing was changed") from error
+
+
+def _restore(site: Site, archive: Archive) -> Restored:
+    with turn(site) as daemon:
+        if daemon:
+            raise ApplianceError("not restored while the daemon runs: stop it first (`sudo systemctl stop appliance`)")
+        tidy(site.database_path)
+        _require_room(site, archive)
+        with scratch(site.home) as folder:
+            saved, here, new = (Site(Path(tempfile.mkdtemp(dir=folder))) for _ in range(3))
+            archive.unpack(saved.home)
+            # The site's database is read from a copy, since opening a damaged one can change it.
+            for path in _database_files(site):
+                shutil.copy(path, here.home)
+            made = datetime.fromtimestamp(archive.contents.made).astimezone()
+            restored = _Restoration(site, saved, here, new).prepare(made)
+            site.make_folder()
+            commit(new.home, site.database_path)
+    return restored
+
+
+class _Restoration:
+    """Fills `new` from the backup's files in `saved` and the copy of the site's database in `here`."""
+
+    def __init__(self, site: Site, saved: Site, here: Site, new: Site) -> None:
+        self._site, self._saved, self._here, self._new = site, saved, here, new
+        self._vault = Vault.load(saved.key_path)
+        self._notes: list[str] = []
+        self._aside: list[Path] = []
+
+    def prepare(self, made: datetime) -> Restored:
+        site, new = self._site, self._new
+        same_key = _same(site.key_path, self._saved.key_path)
+        shutil.copy(self._saved.key_path, new.key_path)
+        with ExitStack() as stores:
+            saved = stores.enter_context(self._saved.store())
+            own = self._open_here(self._vault, stores)
+            if own is None and not same_key:
+                self._require_unused(stores)
+            # A site made afresh beside its old key has nothing to add.
+            if own and readable(own.people.ledger) == Ledger() != saved.people.ledger():
+                own = None
+            Database.create(new.database_path, self._vault, saved.bundle)
+            target = stores.enter_context(new.store())
+            target.database.run("PRAGMA foreign_keys = OFF")  # An altered log is copied as it is, for its check.
+            ledger, merge = Ledger.load(site.ledger_path), Merge(target, saved, own)
+            related = bool(own) or same_key or self._lost_key
+            with target.database.transaction():
+                merge.people(ledger if related else Ledger(removed=ledger.removed))
+                merge.log()
+                merge.settings()
+                self._notes += merge.notes
+                self._choose_bundle(target, saved)
+                if target.database.setting(LOCKDOWN) == "on":
+                    self._notes.append("The door is in lockdown; `appliance lockdown off` ends that.")
+                target.log.add("restored", {"backup": made.isoformat(timespec="seconds")})
+            (target.people.ledger() | Ledger(removed=ledger.removed)).add_to(new.ledger_path)
+            people = len(list(target.people))
+        if related and not own:
+            self._notes.append(
+                "The database here could not be used, so cards, PINs, faces, suspensions, lockdown and the "
+                "console's password are as in the backup: make again any change made since."
+            )
+        if not merge.lossless:
+            self._aside += _database_files(site)
+        if not same_key and site.key_path.exists():
+            self._aside.append(site.key_path)
+        self._choose_settings(related, bool(own))
+        self._set_aside()
+        return Restored(made, people, tuple(self._notes))
+
+    @property
+    def _lost_key(self) -> bool:
+        return self._site.ledger_path.exists() and not readable(lambda: Vault.load(self._site.key_path))
+
+    def _open_here(self, vault: Vault, stores: ExitStack) -> Store | None:
+        try:
+            return stores.enter_context(Store(self._here.database_path, vault, salvage=True))
+        except LaterRelease as error:
+            raise ApplianceError(f"{self._site.database_path} was written by a later release") from error
+        except ApplianceError:
+            return None
+
+    def _require_unused(self, stores: ExitStack) -> None:
+        vault = readable(lambda: Vault.load(self._site.key_path))
+        other = self._open_here(vault, stores) if vault else None
+        if other and readable(lambda: other.database.value("SELECT count(*) FROM records")):
+            raise ApplianceError(
+                f"it is of another site, and the people enrolled in {self._site.home} would be lost; "
+                "remove them first, or restore into an empty folder"
+            )
+
+    def _choose_bundle(self, target: Store, saved: Store) -> None:
+        for path in self._saved.home.glob("*.bundle"):
+            shutil.move(path, self._new.home)
+        wanted = (target.bundle, saved.bundle)
+        whole = [each for each in wanted if any(at.has_bundle(each) for at in (self._new, self._site))]
+        if not whole:
+            raise ApplianceError("it holds no bundle")
+        target.database.set("bundle", whole[0])
+        for number in target.biometrics.without_template(whole[0]):
+            if person := target.people.by_number(number):
+                self._notes.append(f"{person.name} has no template for the bundle in use; enrol them again.")
+
+    def _choose_settings(self, related: bool, database_kept: bool) -> None:
+        """The site's own are later than its backup's, and may be stricter or match new wiring."""
+        site = self._site
+        for own, saved in zip(site.settings_paths, self._saved.settings_paths, strict=True):
+            if not saved.exists() or _same(own, saved):
+                continue
+            if related and own.exists() and (own != site.config_path or self._config_usable(database_kept)):
+                shutil.copy(saved, self._new.home / f"{own.name}.from-backup")
+                self._notes.append(f"{own.name} is kept as it is here; the backup's is {own}.from-backup.")
+            else:
+                shutil.copy(saved, self._new.home)
+                self._aside += [own] if own.exists() else []
+
+    def _config_usable(self, database_kept: bool) -> bool:
+        """Not one that is broken, nor the one that `init` has just written."""
+        path = self._site.config_path
+        valid = readable(lambda: load_config(path)) is not None
+        return valid and (database_kept or path.read_bytes() != STARTER.encode())
+
+    def _set_aside(self) -> None:
+        if self._aside:
+            folder = Path(tempfile.mkdtemp(dir=self._new.home, prefix=f"replaced-{datetime.now():%Y-%m-%d}-"))
+            for path in self._aside:
+                shutil.copy(path, folder)
+            self._notes.append(
+                f"What was replaced is in {self._site.home / folder.name}. No erasure reaches it, so delete it "
+                "once all is well."
+            )
+
+
+def _same(one: Path, other: Path) -> bool:
+    return one.is_file() and one.read_bytes() == other.read_bytes()
+
+
+def _database_files(site: Site) -> list[Path]:
+    return [path for path in (site.database_path, Path(f"{site.database_path}-wal")) if path.exists()]
+
+
+def _require_room(site: Site, archive: Archive) -> None:
+    """For the unpacked files, the new database and its write-ahead log, and two copies of the old one."""
+    needed = 3 * sum(archive.contents.sizes.values()) + 3 * sum(path.stat().st_size for path in _database_files(site))
+    if needed + SPARE_BYTES > shutil.disk_usage(site.home).free:
+        raise ApplianceError(f"restoring it needs {needed + SPARE_BYTES >> 20} MB free in {site.home}")

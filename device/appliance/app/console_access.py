@@ -1,0 +1,84 @@
+"""What guards the console: its password and its certificate."""
+
+import socket
+import unicodedata
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
+
+from appliance.app.control import Change
+from appliance.app.site import Site
+from appliance.app.state import SiteState
+from appliance.config.console import ConsoleConfig, is_address
+from appliance.domain.errors import ApplianceError
+from appliance.files import write_whole
+from appliance.store.vault import hash_pin, pin_matches
+
+SETTING = "console_password"
+PASSWORD_LENGTH = (10, 1000)
+CERTIFICATE, KEY = "console.crt", "console.key"  # In the site's folder.
+CERTIFICATE_DAYS = 820
+
+
+class SetPassword(Change):
+    password_hash: str | None  # None switches the console off.
+    by: str
+
+    def run(self, registry: SiteState) -> None:
+        store = registry.store
+        with store.database.transaction():
+            store.database.set(SETTING, self.password_hash or "")
+            store.log.add("console", {"state": "password set" if self.password_hash else "off", "by": self.by})
+
+
+def hash_password(typed: str) -> str:
+    if not PASSWORD_LENGTH[0] <= len(typed.strip()) <= PASSWORD_LENGTH[1] or not typed.isprintable():
+        raise ApplianceError(f"a password has {PASSWORD_LENGTH[0]} to {PASSWORD_LENGTH[1]} printable characters")
+    return hash_pin(_as_typed_anywhere(typed))
+
+
+def password_matches(typed: str, stored: str) -> bool:
+    return pin_matches(_as_typed_anywhere(typed), stored)
+
+
+def own_names(config: ConsoleConfig) -> list[str]:
+    host = socket.gethostname()
+    return list(dict.fromkeys(name.lower() for name in (*config.names, f"{host}.local", host, "localhost")))
+
+
+def make_certificate(site: Site, config: ConsoleConfig) -> str:
+    """Self-signed. Gives its SHA-256 fingerprint."""
+    from cryptography import x509
+    from cryptography.hazmat.primitives import hashes
+    from cryptography.hazmat.primitives.asymmetric import ec
+    from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+    from cryptography.x509.oid import ExtendedKeyUsageOID
+
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "Door console")])
+    address = "127.0.0.1" if ip_address(config.address).is_unspecified else config.address
+    names = [
+        x509.IPAddress(ip_address(name)) if is_address(name) else x509.DNSName(name)
+        for name in (*own_names(config), address)
+    ]
+    certificate = (
+        x509.CertificateBuilder(subject, subject, key.public_key(), x509.random_serial_number())
+        .not_valid_before(now - timedelta(days=1))
+        .not_valid_after(now + timedelta(days=CERTIFICATE_DAYS))
+        .add_extension(x509.SubjectAlternativeName(names), critical=False)
+        .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
+        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    write_whole(site.home / KEY, key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+    write_whole(site.home / CERTIFICATE, certificate.public_bytes(Encoding.PEM))
+    return certificate.fingerprint(hashes.SHA256()).hex(":").upper()
+
+
+def url_of(config: ConsoleConfig) -> str:
+    address = ip_address(config.address)
+    host = own_names(config)[0] if address.is_unspecified else str(address)
+    return f"http{'s' * config.tls}://{f'[{host}]' if ':' in host else host}:{config.port}/"
+
+
+def _as_typed_anywhere(password: str) -> str:
+    return unicodedata.normalize("NFKC", password.strip())

@@ -1,0 +1,67 @@
+"""What the door would decide about a recording, with no lock, log or lockout."""
+
+import time
+from contextlib import closing
+from dataclasses import replace
+
+from appliance.access.attempt import LEAST_FRAMES
+from appliance.access.decision import Decision
+from appliance.access.evaluator import AttemptEvaluator
+from appliance.app.admission import veto_of
+from appliance.app.state import SiteState
+from appliance.capture.frame import Source
+from appliance.capture.registration import Registration
+from appliance.domain.person import Person
+from appliance.domain.reasons import Reason
+from appliance.recognition.evidence import Sighting
+from appliance.recognition.networks import Networks
+from appliance.recognition.pipeline import FacePipeline
+from appliance.recognition.spectra import Sighted
+
+
+class DryRun:
+    def __init__(self, registry: SiteState) -> None:
+        self._registry = registry
+        self._networks = Networks.load(registry.bundle)
+        self._gallery = registry.gallery
+        self._registration = Registration.load(registry.site.home)
+
+    def verify(self, source: Source, claimed: Person | None = None) -> Decision:
+        """The first grant, or else the last refusal. `ms` is the time that this took."""
+        started = time.perf_counter()
+        decision = self._decide(source, claimed)
+        return replace(decision, ms=1000 * (time.perf_counter() - started))
+
+    def _decide(self, source: Source, claimed: Person | None) -> Decision:
+        pipeline = FacePipeline(self._networks, self._registry.config.recognition.min_face_width, self._registration)
+        find = self._registry.store.people.by_number
+        evaluator = AttemptEvaluator(self._gallery, find, braking=False, veto=veto_of(self._registry))
+        decisions: list[Decision] = []
+        unusable: tuple[Sighted, Sighting] | None = None
+        flaw, now = Reason.NO_FACE, 0.0
+        with closing(source.frames()) as frames:
+            for frame in frames:
+                now = frame.time
+                if claimed and claimed.factors == "credential":
+                    return evaluator.claim(claimed, now)[0]
+                if claimed and not evaluator.waiting_for_face:
+                    decisions += evaluator.claim(claimed, now)
+                if sighting := pipeline.look(frame, evaluator.focus):
+                    decisions += evaluator.see(sighting)
+                    if (sighted := pipeline.sighted) and sighting.flaw:
+                        found = sighted.found
+                        if not (found.dominant or found.central):
+                            flaw = sighting.flaw
+                        elif not (unusable and unusable[0].found.face.size > found.face.size):
+                            unusable = sighted, sighting
+                if grant := next((decision for decision in decisions if decision.granted), None):
+                    return grant
+        attempts = [decision for decision in decisions + evaluator.finish(now) if decision.frames]
+        if attempts:
+            # The last frames of a recording may begin an attempt that says less than the one before it.
+            return next((each for each in reversed(attempts) if each.frames >= LEAST_FRAMES), attempts[-1])
+        if unusable is None:
+            return Decision(flaw, claimed=claimed)
+        if claimed:
+            evaluator.claim(claimed, now)
+        return evaluator.identify(replace(unusable[1], evidence=pipeline.measure(unusable[0])))

@@ -1,0 +1,1 @@
+"""Enrolment: judging a person's pictures, and storing the result."""

@@ -1,0 +1,188 @@
+"""Gathering a person's shots from photos, videos or a camera."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from appliance.app.enrolment.crops import stored
+from appliance.app.people.changes import Biometric
+from appliance.app.site import Site
+from appliance.app.state import SiteState, pack
+from appliance.arrays import Vectors
+from appliance.capture.frame import Frame
+from appliance.capture.photos import entries_in, photos_in
+from appliance.capture.recording import is_video
+from appliance.capture.registration import Registration
+from appliance.capture.sources import open_recording, parts_of
+from appliance.config.cameras import CameraConfig
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Spectrum
+from appliance.domain.reasons import HINTS, Reason
+from appliance.recognition.networks import Networks
+from appliance.recognition.portrait import Portrait
+from appliance.recognition.scoring import summed
+from appliance.recognition.shots import MOST_SHOTS, best_varied, group
+from appliance.recognition.spectra import BADLY_LIT, Sighted
+from appliance.vision.liveness.minifasnet import monochrome
+from appliance.vision.quality import MOST_TURN, Quality
+
+LEAST_WIDTH = 40
+MOST_PHOTO_TURN = 0.6  # Photos cannot be retaken, so all short of a profile are used.
+MOST_CANDIDATES = 60  # From one folder or video.
+VIDEO_GAP = 0.1
+CAMERA_GAP = 0.25
+CAMERA_SECONDS = 45.0
+POSES = (
+    "look at the camera",
+    "turn a little to the left",
+    "turn a little to the right",
+    "look ahead and smile",
+)
+SHOTS_PER_POSE = 4
+
+
+@dataclass(frozen=True)
+class Shot:
+    origin: str
+    vectors: Vectors
+    merit: float
+    portrait: Portrait
+
+
+class EnrolmentSession:
+    """One person's candidate shots."""
+
+    def __init__(
+        self, networks: Networks, spectrum: Spectrum = "visible", registration: Registration | None = None
+    ) -> None:
+        self._networks = networks
+        if not self._describes(spectrum):
+            raise ApplianceError(f"the {networks.bundle.design.name} bundle has no expert for {spectrum} pictures")
+        self._spectrum = spectrum
+        self._registration = registration or Registration()
+        self._shots: list[Shot] = []
+        self.passed_over: dict[str, str] = {}  # The cause, by file.
+
+    def add_path(self, path: Path, forgiving: bool = False) -> None:
+        """A path that gives no shot is an error. So is a broken file in a folder, unless `forgiving`."""
+        if not path.is_dir() or parts_of(path):
+            if flaw := self._add_file(path):
+                raise ApplianceError(f"{path}: {flaw}")
+            return
+        files = photos_in(path) + [entry for entry in entries_in(path) if is_video(entry)]
+        before = len(self._shots)
+        for file in files[:: max(1, len(files) // MOST_CANDIDATES)]:
+            try:
+                if flaw := self._add_file(file):
+                    self.passed_over[str(file)] = flaw
+            except ApplianceError as error:
+                if not forgiving:
+                    raise
+                self.passed_over[str(file)] = str(error).removeprefix(f"{file}: ")
+        if len(self._shots) == before:
+            causes = [f"{file.name}: {self.passed_over[str(file)]}" for file in files if str(file) in self.passed_over]
+            nested = "; for a folder of people's folders, use --import" * any(map(Path.is_dir, entries_in(path)))
+            raise ApplianceError(f"{path}: no usable photo ({causes[0] if causes else 'it holds none' + nested})")
+
+    def add_camera(self, frames: Iterable[Frame], guide: Callable[[str], None]) -> None:
+        """Lead the person through a few poses."""
+        started, taken, taken_at = None, 0, -np.inf
+        flaw: Reason | None = Reason.NO_FACE
+        for frame in frames:
+            started = frame.time if started is None else started
+            if taken == SHOTS_PER_POSE * len(POSES) or frame.time - started > CAMERA_SECONDS:
+                break
+            if frame.time - taken_at >= CAMERA_GAP and not frame.waiting:
+                pose = POSES[taken // SHOTS_PER_POSE]
+                flaw = self._consider(self._as_enrolled(frame), "the camera", MOST_TURN * 1.5)
+                guide(HINTS[flaw] if flaw else pose)
+                if not flaw:
+                    taken, taken_at = taken + 1, frame.time
+        if taken < 3:
+            raise ApplianceError(f"the camera gave too few usable shots: {flaw or 'it stopped too soon'}")
+
+    def finish(self) -> Biometric:
+        design = self._networks.bundle.design
+        # A sensor may have dropped out, or a camera turned to night, and only like can be compared with like.
+        ((usual, _),) = Counter(frozenset(shot.vectors) for shot in self._shots).most_common(1)
+        shots = [shot for shot in self._shots if shot.vectors.keys() == usual]
+        for origin in {shot.origin for shot in self._shots} - {shot.origin for shot in shots}:
+            self.passed_over[origin] = "holds other spectra than the rest; enrol it on its own"
+        grouping = group(design, [shot.vectors for shot in shots])
+        own, others = ([shots[index] for index in part] for part in (grouping.kept, grouping.others))
+        if not grouping.clear:
+            raise ApplianceError(f"{others[0].origin}: shows someone other than {own[0].origin} does")
+        for origin in dict.fromkeys(shot.origin for shot in others):
+            some = any(shot.origin == origin for shot in own)
+            self.passed_over[origin] = "some frames show someone else" if some else "shows someone else"
+        if len(own) > MOST_SHOTS:
+            chosen = best_varied(design, [shot.vectors for shot in own], [shot.merit for shot in own])
+            own = [own[index] for index in chosen]
+        return Biometric(
+            bundle=self._networks.bundle.id,
+            spectra=tuple(dict.fromkeys(spectrum for shot in own for spectrum in shot.portrait.pictures)),
+            template=pack(summed([shot.vectors for shot in own])),
+            crops=tuple(stored(shot.portrait) for shot in own),
+        )
+
+    def _add_file(self, path: Path) -> Reason | None:
+        flaws: Counter[Reason | None] = Counter()
+        looked_at = -np.inf
+        for frame in open_recording(path, self._spectrum, CameraConfig()).frames():
+            if frame.time - looked_at >= VIDEO_GAP * 0.99:
+                looked_at = frame.time
+                flaws[self._consider(frame, str(path), MOST_PHOTO_TURN if frame.still else MOST_TURN)] += 1
+            if flaws[None] == MOST_CANDIDATES:
+                break
+        # A video of two people is refused even if one of them leans forward for a moment.
+        if flaws[Reason.SEVERAL_FACES] > flaws[None]:
+            self._shots = [shot for shot in self._shots if shot.origin != str(path)]
+            return Reason.SEVERAL_FACES
+        return None if flaws[None] else flaws.most_common(1)[0][0]
+
+    def _describes(self, spectrum: Spectrum) -> bool:
+        design = self._networks.bundle.design
+        return bool(design.matchers_of([expert.name for expert in design.experts if expert.spectra == {spectrum}]))
+
+    def _as_enrolled(self, frame: Frame) -> Frame:
+        """A lone camera's frame is NIR if the user says so, or if the camera has turned monochrome for the night."""
+        if "nir" in frame.spectra:
+            return frame if self._spectrum == "visible" else frame.spectra["nir"]
+        night = frame.live and monochrome(frame.image) and self._describes("nir")
+        if self._spectrum == "visible" and not night:
+            return frame
+        return replace(frame, spectrum="nir", others={})
+
+    def _consider(self, frame: Frame, origin: str, most_turn: float) -> Reason | None:
+        """By the visible face, or by the NIR one where that is missing or badly lit."""
+        flaw = self._consider_in(frame.spectrum, frame, origin, most_turn)
+        if flaw in (Reason.NO_FACE, *BADLY_LIT) and frame.others.get("nir"):
+            return self._consider_in("nir", frame, origin, most_turn)
+        return flaw
+
+    def _consider_in(self, spectrum: Spectrum, frame: Frame, origin: str, most_turn: float) -> Reason | None:
+        finder, own = self._networks.finder, frame.spectra[spectrum]
+        found = finder.in_photo(own.image) if own.still else finder.in_frame(own.image, LEAST_WIDTH * 0.8)
+        if found is None or not found.dominant:
+            return Reason.SEVERAL_FACES if found else Reason.NO_FACE
+        if own.expose_for:
+            own.expose_for(found.face.box)
+        quality = Quality.of(found)
+        if flaw := quality.flaw(LEAST_WIDTH, most_turn):
+            return flaw
+        sighted = Sighted(frame, spectrum, found, self._registration)
+        views = sighted.views(sighted.in_nir(finder.detector))
+        vectors = self._networks.experts.describe(views, enrolling=True)
+        if not self._networks.bundle.design.matchers_of(vectors):
+            return Reason.NO_FACE
+        self._shots.append(Shot(origin, vectors, quality.merit, Portrait.of(views, found.face)))
+        return None
+
+
+def site_networks(site: Site) -> Networks:
+    with closing(SiteState(site)) as registry:
+        return Networks.load(registry.bundle)

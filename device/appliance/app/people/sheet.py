@@ -1,0 +1,141 @@
+"""People as the rows of a spreadsheet."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import TypeVar
+
+from appliance.app.people.changes import AccessChange, Credentials
+from appliance.domain.dates import DateOrder, order_shown, parse_date
+from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Factors
+from appliance.domain.person import Person, clean_card, clean_name
+from appliance.tables import Layout, Row, as_text, csv_lines, read_table, unguarded
+
+Choice = TypeVar("Choice")
+
+MOST_BYTES = 20 * 10**6
+MOST_ROWS = 50_000
+NONE = "none"  # Takes a value away. An empty cell does not, so that a slip cannot widen anyone's access.
+LONGEST_PLAIN_CARD = 11  # A spreadsheet turns longer numbers into 1.23E+11.
+HEADINGS = {
+    "name": "name|fullname|person|personname|displayname|employee|employeename",
+    "card": "(card|badge|fob)(number|no|nr|num|id)?",
+    "group": "(access)?groups?",
+    "from": "(valid)?from(date)?|start(s|date)?|firstday|datefrom",
+    "until": "(valid)?(until|to|till|through)(date)?|end(s|date)?|expir(es|y|ation)(date|on)?|lastday|date(to|until)",
+    "photo": "(photo|picture|image)s?(path|file|filename)?",
+    "factors": "factors?",
+    "suspended": "suspended",
+    "extended": "extended",
+}
+FACTORS: dict[str, Factors] = {
+    "face": "face",
+    **dict.fromkeys(("credential", "card"), "credential"),
+    **dict.fromkeys(("credential+face", "card+face"), "credential+face"),
+}
+ANSWERS = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
+
+
+@dataclass(frozen=True)
+class Line:
+    number: int
+    name: str
+    credentials: Credentials
+    terms: AccessChange
+    photo: str
+    empty: frozenset[str]  # The columns whose cells are.
+
+
+@dataclass(frozen=True)
+class Sheet:
+    source: str
+    lines: tuple[Line, ...]
+    ignored: tuple[str, ...]  # Headings that stand for no column.
+
+
+def read_sheet(content: bytes, source: str, order: DateOrder | None = None) -> Sheet:
+    layout = Layout(_column, lambda columns: "name" in columns, "a column called name")
+    headings, below = read_table(as_text(content, source, MOST_BYTES), source, layout)
+    rows = list(islice(below, MOST_ROWS + 1))
+    if len(rows) > MOST_ROWS:
+        raise ApplianceError(f"{source}: more than {MOST_ROWS} rows; split it")
+    order = order or order_shown(row.cells.get(column, "") for row in rows for column in ("from", "until"))
+    lines = []
+    for row in rows:
+        with on_line(source, row.line):
+            lines.append(_line(row, order))
+    return Sheet(source, tuple(lines), tuple(heading for heading in headings if heading and not _column(heading)))
+
+
+def write_sheet(people: Iterable[Person]) -> Iterator[str]:
+    """Line by line, with the line ends. No photo is kept, so that column is empty."""
+    return csv_lines(chain([tuple(HEADINGS)], map(_cells, people)))
+
+
+@contextmanager
+def on_line(source: str, line: int) -> Iterator[None]:
+    try:
+        yield
+    except ApplianceError as error:
+        raise ApplianceError(f"{source}, line {line}: {error}") from error
+
+
+def _column(heading: str) -> str:
+    plain = re.sub(r"\(.{0,40}\)|[\W_]", "", heading.casefold())
+    return next((column for column, spellings in HEADINGS.items() if re.fullmatch(spellings, plain)), "")
+
+
+def _cells(person: Person) -> tuple[object, ...]:
+    card = f"'{person.card}" if len(person.card or "") > LONGEST_PLAIN_CARD else person.card
+    suspended, extended = ("yes" if mark else "no" for mark in (person.suspended, person.extended))
+    groups = "; ".join(person.groups)
+    if groups.casefold() == NONE:
+        groups += ";"  # A group of this name must not read back as no group.
+    return person.name, card, groups, person.valid_from, person.valid_until, None, person.factors, suspended, extended
+
+
+def _line(row: Row, order: DateOrder | None) -> Line:
+    cells = dict.fromkeys(HEADINGS, "") | {column: unguarded(cell) for column, cell in row.cells.items()}
+    if "\n" in cells["name"].strip() and re.search("[,;\t]", cells["name"]):
+        raise ApplianceError("the name runs over several lines; is a quotation mark left open?")
+    credentials = Credentials(factors=_choice(cells, "factors", FACTORS), card=_card(cells["card"]))
+    terms = AccessChange(
+        groups=_groups(cells["group"]),
+        valid_from=_date(cells["from"], order),
+        valid_until=_date(cells["until"], order),
+        suspended=_choice(cells, "suspended", ANSWERS),
+        extended=_choice(cells, "extended", ANSWERS),
+    )
+    empty = frozenset(column for column, cell in row.cells.items() if not cell)
+    return Line(row.line, clean_name(cells["name"]), credentials, terms, cells["photo"].replace("\\", "/"), empty)
+
+
+def _choice(cells: dict[str, str], column: str, choices: dict[str, Choice]) -> Choice | None:
+    typed = "".join(cells[column].casefold().split())
+    if typed and typed not in choices:
+        raise ApplianceError(f"{column} is one of {', '.join(choices)}, not {cells[column][:60]!r}")
+    return choices.get(typed)
+
+
+def _card(cell: str) -> str | None:
+    if cell.casefold() in ("", NONE):
+        return "" if cell else None
+    if re.fullmatch(r"[0-9]+([.,][0-9]+)?[eE]\+?[0-9]+", cell):
+        raise ApplianceError(f"a spreadsheet has rounded the card to {cell[:60]}; format the column as text and retype")
+    # The ways in which people keep a spreadsheet from reading a number, and the decimals of one that it has read.
+    return clean_card(re.sub(r"""^'|^="|"$|[.,]00?$""", "", cell))
+
+
+def _groups(cell: str) -> tuple[str, ...] | None:
+    if cell.casefold() == NONE:
+        return ()
+    return tuple(filter(None, map(str.strip, re.split("[;,|\n]", cell)))) or None
+
+
+def _date(cell: str, order: DateOrder | None) -> str | None:
+    if cell.casefold() in ("", NONE):
+        return "" if cell else None
+    return str(parse_date(cell, order))

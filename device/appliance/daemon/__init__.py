@@ -1,0 +1,1 @@
+"""The running door: its loops, its child processes and its control socket."""

@@ -1,0 +1,53 @@
+"""The door's cameras, for a command: borrowed from the daemon when that owns them."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from appliance.app.control import connect
+from appliance.app.site import Site
+from appliance.capture.choice import CameraChoice
+from appliance.capture.feed import Feed
+from appliance.capture.frame import Frame
+from appliance.capture.photos import decode
+from appliance.capture.recording import Replay
+from appliance.capture.rig import Rig
+from appliance.capture.sources import cameras_of, open_recording
+from appliance.config.cameras import CameraConfig
+from appliance.daemon.orders import TakePicture
+from appliance.daemon.vision_messages import Picture
+from appliance.domain.camera_names import STARTING
+from appliance.domain.errors import ApplianceError
+
+POLL_SECONDS = 0.25
+
+
+def door_frames(site: Site, camera: str | None, paced: bool = True) -> Generator[Frame, None, None]:
+    """A `camera` is used on its own, in place of the door's rig. Unless `paced`, a recording gives all its frames."""
+    if client := None if camera else connect(site):
+        with closing(client):
+            while True:
+                yield _frame(client.perform(TakePicture()))
+    config = site.config()
+    choice, settings = CameraChoice.of(config, camera), CameraConfig() if camera else config.camera
+    if choice.live:
+        with closing(Rig(cameras_of(settings, choice.source))) as rig:
+            yield from _until_blind(rig)
+    else:
+        recording = open_recording(Path(choice.source), settings.spectrum, settings)
+        yield from (Feed(Replay(recording)) if paced else recording).frames()
+
+
+def _until_blind(rig: Rig) -> Iterator[Frame]:
+    while True:
+        if frame := rig.next(POLL_SECONDS):
+            yield frame
+        elif (cause := rig.blind) and cause != STARTING:
+            raise ApplianceError(cause)
+
+
+def _frame(picture: Picture) -> Frame:
+    frame = Frame(decode(picture.temperatures or picture.jpeg), picture.time, picture.spectrum)
+    others = {spectrum: _frame(other) if other else None for spectrum, other in picture.others.items()}
+    return replace(frame, others=others, waiting=picture.waiting, live=picture.live)

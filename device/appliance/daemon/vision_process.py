@@ -1,0 +1,82 @@
+"""The child process that owns the cameras and the networks. It holds no key and no template."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import repeat
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from appliance.capture.feed import Feed
+from appliance.capture.frame import Frame
+from appliance.capture.photos import encode
+from appliance.capture.recording import Replay
+from appliance.capture.registration import Registration
+from appliance.capture.rig import Rig
+from appliance.capture.sources import cameras_of, open_recording
+from appliance.capture.thermal import viewable
+from appliance.daemon.vision_messages import Ask, Ended, Fault, Picture, Report, Setup
+from appliance.domain.errors import ApplianceError
+from appliance.recognition.bundle import REINSTALL, Bundle
+from appliance.recognition.networks import Networks
+from appliance.recognition.pipeline import FacePipeline
+
+HEARTBEAT_SECONDS = 0.25
+
+
+def serve(parent: Connection) -> None:
+    """Answer each `Ask` with one `Report`."""
+    setup: Setup = parent.recv()
+    try:
+        networks, registration = (
+            Networks.load(Bundle.open(setup.bundle, REINSTALL)),
+            Registration.load(setup.bundle.parent),
+        )
+        pipeline = FacePipeline(networks, setup.config.recognition.min_face_width, registration)
+        frames, rig = _open(setup)
+        while report := _report(parent.recv(), pipeline, frames, rig):
+            parent.send(report)
+        parent.send(Ended())
+    except ApplianceError as error:
+        parent.send(Fault(str(error)))
+
+
+def _open(setup: Setup) -> tuple[Iterator[Frame | None], Rig | None]:
+    settings, source = setup.config.camera, setup.camera.source
+    if setup.camera.live:
+        rig = Rig(cameras_of(settings, source))
+        return map(rig.next, repeat(HEARTBEAT_SECONDS)), rig
+    return Feed(Replay(open_recording(Path(source), settings.spectrum, settings))).frames(), None
+
+
+def _report(ask: Ask, pipeline: FacePipeline, frames: Iterator[Frame | None], rig: Rig | None) -> Report | None:
+    due = time.monotonic() + HEARTBEAT_SECONDS
+    for frame in frames:
+        sighting = pipeline.look(frame, ask.focus) if frame else None
+        picture = _picture(frame, pipeline) if frame and ask.picture else None
+        # An empty scene wakes the parent only for the heartbeat.
+        if picture or (sighting and sighting.track) or time.monotonic() >= due:
+            return Report(sighting, picture, rig.blind, rig.health) if rig else Report(sighting, picture)
+    return None
+
+
+def _picture(frame: Frame, pipeline: FacePipeline) -> Picture:
+    sighted = pipeline.sighted
+    face = sighted.expected_in(frame.spectrum) if sighted and frame.spectrum in sighted.frame.spectra else None
+    return Picture(
+        jpeg=encode(viewable(frame)),
+        time=frame.time,
+        spectrum=frame.spectrum,
+        box=face.box.tolist() if face else None,
+        flaw=pipeline.last.flaw,
+        temperatures=encode(frame.image) if frame.spectrum == "thermal" else None,
+        others={spectrum: _picture(other, pipeline) if other else None for spectrum, other in frame.others.items()},
+        waiting=frame.waiting,
+        live=frame.live,
+    )
+
+
+if __name__ == "__main__":
+    with suppress(EOFError, ConnectionError):
+        serve(Connection(int(sys.argv[1])))

@@ -1,0 +1,1 @@
+"""Links to other systems: MQTT, Home Assistant and systemd."""

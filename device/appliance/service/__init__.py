@@ -1,1 +1,0 @@
-"""The daemon, and the work that it shares with the commands."""

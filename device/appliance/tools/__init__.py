@@ -1,0 +1,1 @@
+"""The installer's tools: doctor, wiring test, calibration, recorder and bench."""

@@ -1,0 +1,140 @@
+"""Checks of a site, made with the code that the daemon runs, each with its cure."""
+
+import shlex
+import shutil
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from appliance.app.clock import local_time
+from appliance.app.control import connect
+from appliance.app.site import Site
+from appliance.app.state import SiteState
+from appliance.config.schedules import ALWAYS, NEVER
+from appliance.daemon.camera import door_frames
+from appliance.daemon.daemon import Daemon
+from appliance.daemon.orders import GetStatus
+from appliance.domain.errors import ApplianceError
+from appliance.recognition.networks import Networks
+
+LEAST_FREE_BYTES = 200 * 2**20
+KERNEL_MODULES = Path("/sys/module")
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    detail: str
+    cure: str | None = None  # None when all is well.
+
+
+@dataclass(frozen=True)
+class Doctor:
+    site: Site
+    camera: str | None
+
+    def examine(self) -> Iterator[Finding]:
+        """A check gives what it saw, or raises its fault."""
+        home = shlex.quote(str(self.site.home))
+        checks: list[tuple[str, Callable[[], str], str]] = [
+            ("config", self._config, "mend what is named, then run `appliance reload`"),
+            (
+                "permissions",
+                self._permissions,
+                f"sudo chown -R --reference={home} {home}; sudo chmod -R u+rw,go= {home}",
+            ),
+            ("disk", self._disk, "free some space, for example with `sudo journalctl --vacuum-size=50M`"),
+            ("database", self._database, "appliance restore FILE"),
+            ("bundle", self._bundle, "appliance models install standard"),
+            ("camera", self._camera, "check its cable and `source` under [camera], and that nothing else has it open"),
+            (
+                "clock",
+                self._clock,
+                'sudo timedatectl set-ntp true; or, with a clock battery, set time.trust = "always"',
+            ),
+            ("strict_gpiod", self._strict_gpiod, "add dtparam=strict_gpiod to /boot/firmware/config.txt, and reboot"),
+            ("wiring", self._wiring, "mend what is named, then run `sudo systemctl restart appliance`"),
+        ]
+        for name, check, cure in checks:
+            try:
+                yield Finding(name, check())
+            except (ApplianceError, OSError, ImportError) as error:
+                yield Finding(name, str(error), cure)
+                if name in ("config", "database"):  # The other checks rest on these.
+                    return
+
+    def _config(self) -> str:
+        self.site.config()
+        return str(self.site.config_path)
+
+    def _permissions(self) -> str:
+        folder = self.site.home.stat()
+        if folder.st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+            raise ApplianceError(f"{self.site.home} is open to other users")
+        for path in sorted(self.site.home.iterdir()):
+            file = path.stat()
+            if file.st_uid != folder.st_uid or not file.st_mode & stat.S_IRUSR:
+                raise ApplianceError(f"{path} is not the site owner's to read")
+        return "the site is private, and all of it is its owner's"
+
+    def _disk(self) -> str:
+        free = shutil.disk_usage(self.site.home).free
+        if free < LEAST_FREE_BYTES:
+            raise ApplianceError(f"only {free >> 20} MB free; nobody is let in once the log cannot be written")
+        return f"{free >> 20} MB free"
+
+    def _database(self) -> str:
+        with self.site.store() as store:
+            store.require_readable()
+            return f"{len(list(store.people))} enrolled"
+
+    def _bundle(self) -> str:
+        with closing(SiteState(self.site)) as registry:
+            networks = Networks.load(registry.bundle)
+        liveness = "" if networks.liveness else "; it cannot judge liveness, so a face needs a card or PIN"
+        return f"{networks.bundle.design.name} passes its self-test{liveness}"
+
+    def _camera(self) -> str:
+        with closing(door_frames(self.site, self.camera)) as frames:
+            frame = next((each for each in frames if not each.waiting), None)
+        if frame is None:
+            raise ApplianceError("it gives no picture")
+        if silent := [spectrum for spectrum, other in frame.others.items() if other is None]:
+            raise ApplianceError(f"the {silent[0]} camera gives no picture")
+        return ", ".join(
+            f"{name} {each.image.shape[1]} x {each.image.shape[0]}" for name, each in frame.spectra.items()
+        )
+
+    def _clock(self) -> str:
+        config = self.site.config()
+        if local := local_time(config.time):
+            return f"trusted, {local:%a %Y-%m-%d %H:%M %Z}"
+        with self.site.store() as store:
+            dated = any(person.valid_from or person.valid_until for person in store.people)
+        if dated or set(config.schedules_used().values()) - {ALWAYS, NEVER}:
+            raise ApplianceError("not trusted, so schedules are closed and people with dates are kept out")
+        return "not trusted; no schedule or date depends on it, but the log's times may be wrong and nothing expires"
+
+    def _strict_gpiod(self) -> str:
+        if not self.site.config().lock.line:
+            return "not needed, since the lock is simulated"
+        settings = list(KERNEL_MODULES.glob("pinctrl_*/parameters/persist_gpio_outputs"))
+        if any(setting.read_text().strip() != "N" for setting in settings):
+            raise ApplianceError("the kernel keeps driving the relay after its process dies")
+        return "on" if settings else "this kernel has no such setting; keep the resistor on the relay's input"
+
+    def _wiring(self) -> str:
+        client = connect(self.site)
+        if client is None:
+            with Daemon(self.site, self.camera, []):
+                return "the daemon is not running, but it can claim its pins; OSDP links are checked once it runs"
+        with closing(client):
+            status = client.perform(GetStatus())
+        faults = [f"{name}: {state}" for name, state in status.links.items() if state != "ready"]
+        faults += [f"the {alarm} alarm is on: check that input and its `active` level" for alarm in status.alarms]
+        faults += [f"{key} has changed since the daemon started" for key in status.restart_for]
+        if faults:
+            raise ApplianceError("; ".join(faults))
+        return "the daemon is running"

@@ -1,0 +1,1 @@
+"""Cues that tell a live face from a picture of one."""

@@ -1,0 +1,50 @@
+"""The console's pages, behind an HTTP server."""
+
+import logging
+
+from cheroot.ssl.builtin import BuiltinSSLAdapter
+from cheroot.wsgi import Server
+from flask import Flask
+
+from appliance.app.console_access import CERTIFICATE, KEY, url_of
+from appliance.daemon.console_host import ConsoleSetup
+from appliance.web import bulk, door, enrol, guard, people, records
+from appliance.web.context import Context
+
+MAX_HEADER_BYTES = 64 * 2**10
+
+
+class QuietServer(Server):
+    def error_log(self, msg: str = "", level: int = logging.INFO, traceback: bool = False) -> None:
+        """Browsers drop many handshakes with a self-signed certificate, and each would be a line in the journal."""
+        if level >= logging.ERROR:
+            super().error_log(msg, level, traceback)
+
+
+def create_app(setup: ConsoleSetup) -> Flask:
+    app = Flask("appliance.web")
+    app.extensions["console"] = Context(setup)
+    app.config["MAX_FORM_PARTS"] = guard.MOST_FORM_PARTS
+    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
+    for part in (guard, door, people, enrol, bulk, records):
+        app.register_blueprint(part.pages)
+    return app
+
+
+def listening(setup: ConsoleSetup) -> Server:
+    config, home = setup.config, setup.site.home
+    server = QuietServer((config.address, config.port), create_app(setup), server_name="door", request_queue_size=32)
+    server.max_request_header_size = MAX_HEADER_BYTES
+    server.max_request_body_size = guard.MAX_UPLOAD_BYTES
+    if config.tls:
+        try:
+            server.ssl_adapter = BuiltinSSLAdapter(str(home / CERTIFICATE), str(home / KEY))
+        except OSError as error:
+            raise OSError(
+                f"{home / CERTIFICATE} or {KEY}: {error.strerror}; see `appliance console certificate`"
+            ) from error
+    try:
+        server.prepare()
+    except OSError as error:
+        raise OSError(f"cannot listen at {url_of(config)}: {str(error).rpartition('] ')[2].rstrip(')')}") from error
+    return server

@@ -1,0 +1,74 @@
+"""A site wired to the fake GPIO chip."""
+
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from appliance.app.control import daemon_of, writer_of
+from appliance.app.people.changes import AccessChange, Amend, Credentials, Enrol
+from support.fake_gpio.board import Board
+from support.sites import PATIENCE, Site
+
+FAKE_GPIO = Path(__file__).parent / "fake_gpio"
+RELAY, EXIT, CONTACT, TAMPER, FIRE, LED, BUZZER, D0, D1 = 17, 27, 22, 23, 24, 5, 6, 20, 21
+CARD = 1 << 16 | 1  # Facility 1, card 1.
+WIRING = f"""
+[inputs]
+exit = {{ pin = {EXIT}, active = "low" }}
+contact = {{ pin = {CONTACT}, active = "high" }}
+tamper = {{ pin = {TAMPER}, active = "low" }}
+fire = {{ pin = {FIRE}, active = "low" }}
+[outputs]
+led = {{ pin = {LED}, active = "high" }}
+buzzer = {{ pin = {BUZZER}, active = "high" }}
+[wiegand]
+d0 = {D0}
+d1 = {D1}
+"""
+
+
+def until(look):
+    deadline = time.monotonic() + PATIENCE
+    while not (seen := look()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.005)
+    return seen
+
+
+@dataclass
+class Rig:
+    site: Site
+    board: Board
+    hall: Path
+
+    @classmethod
+    def create(cls, site, chip, hall):
+        """Ann enters by card alone, and the door is shut."""
+        chip.mkdir()
+        rig = cls(site, Board(chip), hall)
+        rig.board.set(CONTACT, 0)
+        with writer_of(site.folder) as writer:
+            credentials = Credentials(factors="credential", card=str(CARD))
+            writer.perform(Enrol(name="Ann", consent="for a test", credentials=credentials))
+        return rig
+
+    def configure(self, more="", active="high", pin=RELAY):
+        relay = f'[lock]\nkind = "gpio"\npin = {pin}\nactive = "{active}"'
+        self.site.configure(f'{more}\n[gpio]\nchip = "{self.board.folder}"\n{relay}')
+
+    def __call__(self, *words, **options):
+        return self.site(*words, PYTHONPATH=FAKE_GPIO, **options)
+
+    @contextmanager
+    def running(self, *words, **environment):
+        with self.site.running("--camera", self.hall, *words, PYTHONPATH=FAKE_GPIO, **environment) as daemon:
+            yield daemon
+
+    def order(self, request):
+        with daemon_of(self.site.folder) as daemon:
+            return daemon.perform(request)
+
+    def amend(self, name="Ann", **terms):
+        with writer_of(self.site.folder) as writer:
+            return writer.perform(Amend(name=name, terms=AccessChange(**terms)))
