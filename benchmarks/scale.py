@@ -17,9 +17,13 @@ import numpy as np
 from harness import COMMAND, Site, data, new_site, people_in, row
 
 from appliance.app import site as folders
+from appliance.domain.event import Event, EventKind
 from appliance.domain.person import Consent, Person
+from appliance.domain.shot import Crop, NewFace, NewShot, ShotQuality
 
 HALL_SECONDS = 30
+NO_CROP = Crop(pictures={"visible": b""}, box=(0, 0, 0, 0), landmarks=())
+QUALITY = ShotQuality(merit=1, width=100, turn=0, sharpness=1, brightness=200)
 
 
 def populate(site: Site, count: int) -> None:
@@ -30,9 +34,9 @@ def populate(site: Site, count: int) -> None:
             identity, number = store.people.reserve()
             fields = {"name": f"Person {number}", "factors": "face", "spectra": ("visible",)}
             store.people.save(Person(id=identity, number=number, consents=consents, **fields))
-            store.biometrics.save_template(
-                number, store.bundle, {"sface": random.normal(size=128).astype("<f4").tobytes()}
-            )
+            vectors = {"sface": random.normal(size=128).astype("<f4").tobytes()}
+            shot = NewShot(vectors=vectors, crop=NO_CROP, quality=QUALITY)
+            store.faces.add(number, NewFace(bundle=store.bundle, shots=(shot,)), keep_crops=False)
 
 
 def seconds(site: Site, *words: object, tries: int = 3) -> float:
@@ -159,10 +163,10 @@ def log() -> None:
         with new_site("builtin") as site, folders.Site(site.home).store() as store:
             with store.database.transaction():
                 for _ in range(count):
-                    store.log.add("lock", {"state": "locked"})
+                    store.log.add(Event(kind=EventKind.LOCK, state="locked"))
             began = time.perf_counter()
             for _ in range(300):
-                store.log.add("lock", {"state": "locked"})
+                store.log.add(Event(kind=EventKind.LOCK, state="locked"))
             figures.append(((time.perf_counter() - began) / 0.3, seconds(site, "log")))
     (write_few, read_few), (write_many, read_many) = figures
     figure = f"an entry {write_many:.2f} ms against {write_few:.2f}; `log` {read_many:.2f} s against {read_few:.2f}"

@@ -80,8 +80,12 @@ make_site() {
     chmod 700 "$home"
     chown -R "$(awk -F: '$1 == "appliance" { print $3 ":" $4 }' "$root/etc/passwd")" "$home"
     if [[ -e $home/site.db ]]; then
-        APPLIANCE_HOME=$home "$release/bin/appliance" log --last 1 >/dev/null ||
-            fail "the new release cannot open the site, so nothing was changed"
+        # Opening the site upgrades its database, whole or not at all, which no daemon may be using meanwhile.
+        on_this_machine systemctl stop appliance.service || true
+        if ! APPLIANCE_HOME=$home "$release/bin/appliance" log --last 1 >/dev/null; then
+            on_this_machine systemctl start appliance.service || true
+            fail "the new release cannot open the site, so the one before stays in use"
+        fi
     else
         APPLIANCE_HOME=$home "$release/bin/appliance" init "${bundle[@]}" </dev/null
     fi
@@ -130,7 +134,7 @@ release=$(mktemp -d "$program/release-XXXXXX")
 trap 'rm -rf "$source" ${release:+"$release"}' EXIT
 chmod 755 "$release"
 build_release
-make_site
 ask_for_strict_gpiod
+make_site
 switch_release
 echo "Installed. Describe the wiring in $home/config.toml, restart the service, and run: sudo appliance doctor --walk"

@@ -1,4 +1,4 @@
-"""The door loop, the doorkeeper and the rules under random use, and the door's own stories."""
+"""The door loop, the evaluator and the rules under random use, and the door's own stories."""
 
 import itertools
 from datetime import date, datetime, timedelta
@@ -159,7 +159,7 @@ class Doorway(RuleBasedStateMachine):
 
     @invariant()
     def every_change_is_told(self):
-        told = [event.fields["state"] == "released" for event in self.events if event.kind == "lock"]
+        told = [event.state == "released" for event in self.events if event.kind == "lock"]
         assert told == [released for _, released in self.lock.changes]
 
 

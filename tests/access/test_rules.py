@@ -7,9 +7,9 @@ import pytest
 
 from appliance.access.rules import objection
 from appliance.app import clock
+from appliance.app.door_orders import GetStatus, Swipe
 from appliance.config.door import DoorSections
 from appliance.config.schedules import TimeConfig
-from appliance.daemon.orders import GetStatus, Swipe
 from appliance.domain.person import Person
 from appliance.domain.reasons import Reason
 from support.rig import CARD, Rig

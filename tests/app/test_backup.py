@@ -11,10 +11,10 @@ from contextlib import closing
 
 import pytest
 
-from appliance.app.admission import Lockdown
 from appliance.app.backup.create import backup
 from appliance.app.backup.restore import restore
-from appliance.app.people.changes import AccessChange, Amend, Credentials, Remove
+from appliance.app.door_orders import Lockdown
+from appliance.domain.credential import hash_secret
 from appliance.domain.errors import ApplianceError
 from appliance.store import archive
 from support.sites import Site, one_error
@@ -34,7 +34,7 @@ def saved(site):
 
 
 def put_back(site, content, phrase=PHRASE):
-    return " ".join(restore(site.folder, io.BytesIO(content), "file", phrase).notes)
+    return " ".join(restore(site.folder, io.BytesIO(content), "file", phrase, "a test").notes)
 
 
 def intact(site):
@@ -91,16 +91,16 @@ def test_a_restore_undoes_nothing_done_since_and_leaves_no_trace_of_the_removed(
     office.add("Ben", "2", face=2)
     office.add("Cy", "3")
     with closing(sqlite3.connect(office.folder.database_path)) as database:
-        traces = [row[0][:32] for row in database.execute("SELECT sealed FROM crops WHERE person = 1")]
+        traces = [row[0][:32] for row in database.execute("SELECT crop FROM shots WHERE person = 1")]
         traces += database.execute("SELECT salt FROM people WHERE number = 1").fetchone()
     content = saved(office)
-    office.do(Remove(name="Ada"))
-    office.do(Amend(name="Ben", credentials=Credentials(factors="credential", card="20")))
-    office.do(Amend(name="Cy", terms=AccessChange(suspended=True)))
+    office.remove("Ada")
+    office.change("Ben", factors="credential", cards=["20"])
+    cy = office.change("Cy", suspended=True, pin_hash=hash_secret("123456"))
     with office.folder.store() as store:
-        store.people.save(store.people.named("Cy").model_copy(update={"wrong_pins": 9}))
+        store.people.save(cy.model_copy(update={"pin": cy.pin.model_copy(update={"wrong_guesses": 9})}))
     office.add("Di", "2", face=3)
-    office.do(Lockdown(on=True, by="a test"))
+    office.send(Lockdown(on=True))
     office.configure("[door]\nface_alone = 'never'\n")
     before = office.people()
     notes = put_back(office, content)
@@ -109,7 +109,7 @@ def test_a_restore_undoes_nothing_done_since_and_leaves_no_trace_of_the_removed(
     assert office.folder.config().door.face_alone == "never"
     assert not any(trace in file for file in office.files().values() for trace in traces)
     with office.folder.store() as store:
-        assert [number for number, _ in store.biometrics.templates(store.bundle)] == [4]
+        assert [number for number, _ in store.faces.templates(store.bundle)] == [4]
     assert office.add("Ed", "5").number == 5
     assert intact(office)
 
@@ -130,8 +130,8 @@ def overwrite_table(site, table):
         (lambda site: next(site.home.glob("*.bundle")).write_bytes(b"spoilt"), True),
         (lambda site: site.config_path.write_text("["), True),
         (lambda site: overwrite_table(site, "log"), True),
-        (lambda site: overwrite_table(site, "crops"), True),
-        (lambda site: overwrite_table(site, "lookups"), True),
+        (lambda site: overwrite_table(site, "shots"), True),
+        (lambda site: overwrite_table(site, "handles"), True),
         (lambda site: overwrite_table(site, "records"), False),
         (lambda site: overwrite_table(site, "people"), False),
         (lambda site: overwrite_table(site, "settings"), False),
@@ -143,19 +143,19 @@ def test_a_restore_mends_a_site(damage, knows_later, office):
     office.add("Ada", "1")
     office.add("Ben", "2", face=2)
     content = saved(office)
-    office.do(Remove(name="Ada"))
-    office.do(Amend(name="Ben", credentials=Credentials(card="20")))
+    office.remove("Ada")
+    office.change("Ben", cards=["20"])
     office.add("Cy", "3")
     healthy = office.files()
     damage(office.folder)
     damaged = [file for name, file in office.files().items() if file != healthy[name] and name.suffix != ".bundle"]
     notes = put_back(office, content)
-    cards = {name: person.card for name, person in office.people().items()}
+    cards = {name: person.valid_cards[0] for name, person in office.people().items()}
     assert cards == ({"Ben": "20", "Cy": "3"} if knows_later else {"Ben": "2"})
     assert knows_later or ("as in the backup" in notes and "User 3" in notes)
     assert all(file in office.files().values() for file in damaged)
     with office.folder.store() as store:
-        assert store.biometrics.crops(2) and office.folder.has_bundle(store.bundle) and office.folder.config()
+        assert store.faces.crops(2) and office.folder.has_bundle(store.bundle) and office.folder.config()
     assert office.add("Di", "4").number == 4
     assert intact(office)
 
@@ -187,7 +187,7 @@ def test_a_spare_board_learns_of_newcomers_and_removals(office, new_office):
     office.add("Ada", "1")
     spare = new_office("spare")
     put_back(spare, saved(office))
-    office.do(Remove(name="Ada"))
+    office.remove("Ada")
     office.add("Ben", "1")
     put_back(spare, saved(office))
     assert spare.people() == office.people()

@@ -13,6 +13,7 @@ from PIL import Image
 from support.sites import Site, one_error, staged
 
 CONSENT = ("--consent", "for a test")
+SEALED_TABLES = ("records", "templates", "shots", "shot_vectors")
 
 
 @pytest.mark.parametrize("name", ["Zoë Ångström", "李雷", "محمد", "[red]O'Neil[/]; DROP TABLE people --", "../🙂"])
@@ -64,7 +65,7 @@ def test_enrolling_again_adds_shots_and_replace_starts_afresh(site, orl):
     site.enroll("name", *orl["s5"][:2])
     site.enroll("NAME", *orl["s5"][2:4])
     with site.folder.store() as store:
-        assert len(store.biometrics.crops(1)) == 4
+        assert len(store.faces.crops(1)) == 4
     site.enroll("name", *orl["s6"][:2], "--replace")
     assert [line["person"] for line in site.json("verify", orl["s5"][0], orl["s6"][3])] == [None, "name"]
     assert len(site.json("people", "list")[0]["consents"]) == 3
@@ -114,8 +115,8 @@ def test_removal_leaves_no_trace_in_any_file(daemon, builtin_site, orl, tmp_path
     site.enroll("Stays", *orl["s6"][:3])
     with closing(sqlite3.connect(site.home / "site.db")) as database:
         traces = [salt for (salt,) in database.execute("SELECT salt FROM people WHERE number = 1")]
-        for table in ("records", "templates", "crops"):
-            traces += [blob[20:52] for (blob,) in database.execute(f"SELECT sealed FROM {table} WHERE person = 1")]
+        for column in (*(f"sealed FROM {table}" for table in SEALED_TABLES), "crop FROM shots"):
+            traces += [blob[20:52] for (blob,) in database.execute(f"SELECT {column} WHERE person = 1")]
 
     def remove():
         site("people", "remove", "Philippa", "--yes", status=0)
@@ -146,7 +147,7 @@ def test_declining_biometrics_erases_the_face(site, orl):
     site("people", "set", "five", "--factors", "credential", status=0)
     assert site.json("verify", orl["s5"][0])[0]["person"] is None
     with site.folder.store() as store:
-        assert store.biometrics.crops(1) == []
+        assert store.faces.crops(1) == {}
 
 
 @pytest.mark.parametrize(

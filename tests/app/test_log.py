@@ -3,26 +3,26 @@
 import csv
 import io
 import sqlite3
-import time
 import zipfile
 from contextlib import closing
 from datetime import datetime, timedelta
 
 import pytest
 
-from appliance.app import clock
-from appliance.app.history import Filter, as_csv, search
-from appliance.app.people.changes import AccessChange, Amend, Remove
-from appliance.app.state import SiteState
+from appliance.app.history import SearchLog, as_csv
 from appliance.capture.photos import decode
-from appliance.daemon import retention
-from appliance.daemon.controller import AccessController
-from appliance.daemon.retention import DAY, Housekeeper, expire_some
-from appliance.domain.credential import Card
+from appliance.domain.event import REASONS, Event, EventKind, EventReason, Measures, Named
+from appliance.domain.reasons import Reason
 from appliance.store import audit
 
 TOMORROW = datetime.now() + timedelta(1)
-GRANT, REFUSAL = {"granted": True, "reason": "face recognised"}, {"granted": False, "reason": "100% wrong"}
+LOCKED = Event(kind=EventKind.LOCK, state="locked")
+
+
+def decision(reason, person=None, claimed=None, **more):
+    person, claimed = (number and Named(number=number, name="") for number in (person, claimed))
+    fields = {"granted": reason == Reason.FACE, "reason": reason, "measures": Measures(), **more}
+    return Event(kind=EventKind.DECISION, person=person, claimed=claimed, **fields)
 
 
 @pytest.fixture
@@ -32,35 +32,39 @@ def logged(office, monkeypatch):
     office.add("Åda", "1")
     office.add("=Ben", "2")
     with office.folder.store() as store:
-        store.log.add("decision", GRANT, 1)
-        store.log.add("decision", REFUSAL, 1, 2)
-        store.log.add("decision", REFUSAL)
-        store.log.add("lock", {"state": "locked"})
+        store.log.add(decision(Reason.FACE, 1))
+        store.log.add(decision(Reason.WRONG_FACE, 1, 2, message="100% wrong"))
+        store.log.add(decision(Reason.NOT_RECOGNISED, message='100% "granted": true'))
+        store.log.add(LOCKED)
     return office
 
 
 def test_filters(logged):
+    ada, ben = logged.person("åda").id, logged.person("=ben").id
     expected = {
-        Filter(): [1, 2, 3, 4, 5, 6, 7],
-        Filter(count=3): [5, 6, 7],
-        Filter(count=3, before=5): [2, 3, 4],
-        Filter(count=3, before=1): [],
-        Filter(person="=ben"): [3, 5],
-        Filter(person="åda", count=2): [4, 5],
-        Filter(event="Lock"): [7],
-        Filter(granted=True): [4],
-        Filter(granted=False, person="Åda"): [5],
-        Filter(since=TOMORROW): [],
-        Filter(until=TOMORROW, count=1): [7],
-        Filter(text="ÅD"): [2, 4, 5],
-        Filter(text="%"): [5, 6],
-        Filter(text="granted"): [4],
-        Filter(text="reason"): [],
-        Filter(text="' OR 1 --"): [],
+        SearchLog(): [1, 2, 3, 4, 5, 6, 7],
+        SearchLog(count=3): [5, 6, 7],
+        SearchLog(count=3, before=5): [2, 3, 4],
+        SearchLog(count=3, before=1): [],
+        SearchLog(person=ben): [3, 5],
+        SearchLog(person=ada, count=2): [4, 5],
+        SearchLog(event="Lock"): [7],
+        SearchLog(granted=True): [4],
+        SearchLog(granted=False, person=ada): [5],
+        SearchLog(since=TOMORROW): [],
+        SearchLog(until=TOMORROW, count=1): [7],
+        SearchLog(text="ÅD"): [2, 4, 5],
+        SearchLog(text="%"): [5, 6],
+        SearchLog(text="granted"): [4, 6],
+        SearchLog(text="Does not match"): [5],
+        SearchLog(text="wrong_face"): [5],
+        SearchLog(text="a test"): [1, 2, 3],
+        SearchLog(text="measures"): [],
+        SearchLog(text="' OR 1 --"): [],
     }
-    with logged.folder.store() as store:
-        assert {wanted: [entry.sequence for entry in search(store, wanted)] for wanted in expected} == expected
-        rows = list(csv.DictReader(as_csv(search(store, Filter(person="=Ben")))))
+    with logged.client() as client:
+        assert {wanted: [entry.sequence for entry in client.send(wanted)] for wanted in expected} == expected
+        rows = list(csv.DictReader(map(bytes.decode, as_csv(client.send(SearchLog(person=ben))))))
     assert [(row["person"], row["claimed"], row["granted"]) for row in rows] == [
         ("'=Ben", "", ""),
         ("Åda", "'=Ben", "no"),
@@ -71,6 +75,8 @@ def test_filters(logged):
     ("edit", "fault"),
     [
         ("UPDATE log SET person = 2 WHERE sequence = 4", "entry 4 has been altered"),
+        ("UPDATE log SET granted = 1 WHERE sequence = 5", "entry 5 has been altered"),
+        ("UPDATE log SET actor = 'another' WHERE sequence = 2", "entry 2 has been altered"),
         ("UPDATE log SET time = time - 1 WHERE sequence = 7", "entry 7 has been altered"),
         ("UPDATE log SET details = x'ff', chain = 5 WHERE sequence = 1", "entry 1 has been altered"),
         ("DELETE FROM log WHERE sequence = 4", "entry 4 is missing"),
@@ -79,7 +85,11 @@ def test_filters(logged):
         ("DELETE FROM log", "entries 1 to 7 are missing"),
         ("DELETE FROM log WHERE sequence = 7; DELETE FROM settings WHERE name = 'log_end'", "altered"),
         ("DELETE FROM log; DELETE FROM settings WHERE name = 'log_end'", "altered"),
-        ("INSERT INTO log SELECT 0, time, event, person, claimed, details, chain FROM log LIMIT 1", "entry 0"),
+        (
+            "INSERT INTO log SELECT 0, id, time, door, actor, event, attempt, granted, reason, person, claimed, "
+            "nearest, details, chain FROM log LIMIT 1",
+            "entry 0",
+        ),
     ],
 )
 def test_the_check_shows_an_edit_even_after_the_door_has_gone_on(edit, fault, logged):
@@ -87,12 +97,12 @@ def test_the_check_shows_an_edit_even_after_the_door_has_gone_on(edit, fault, lo
         database.executescript(edit)
     with logged.folder.store() as store:
         assert fault in store.log.check().faults[0]
-        store.log.add("lock", {})
+        store.log.add(LOCKED)
         assert fault in store.log.check().faults[0]
 
 
 def test_the_commands(logged, tmp_path):
-    logged.do(Remove(name="Åda"))
+    logged.remove("Åda")
     assert logged.json("log", "--check", status=0) == [{"event": "checked", "entries": 8, "faults": []}]
     logged("log", "--granted", "--since", "1 Jan 2020", "--csv", tmp_path / "log.csv", status=0)
     (row,) = csv.DictReader((tmp_path / "log.csv").read_text("utf-8-sig").splitlines())
@@ -103,7 +113,7 @@ def test_an_access_request_holds_theirs_and_nobody_elses(office, tmp_path):
     office.add("Ada", "0047", face=1)
     office.add("Ben", "2")
     with office.folder.store() as store:
-        store.log.add("decision", REFUSAL, 1, 2)
+        store.log.add(decision(Reason.WRONG_FACE, 1, 2, message="100% wrong"))
     office("people", "export", "ada", "--out", tmp_path / "ada.zip", status=0)
     with zipfile.ZipFile(tmp_path / "ada.zip") as held:
         words = "".join(held.read(name).decode() for name in ("record.txt", "record.json", "log.csv"))
@@ -112,78 +122,28 @@ def test_an_access_request_holds_theirs_and_nobody_elses(office, tmp_path):
     assert "Card: 0047" in words and "signed form" in words and "Ben" not in words
 
 
-@pytest.fixture
-def door(office, monkeypatch):
-    """Ada and Ben were enrolled, with faces, while the clock said 1970."""
-    office.configure("[time]\ntrust = 'always'\n")
-    with monkeypatch.context() as patch:
-        patch.setattr(time, "time", lambda: 5.0)
-        office.add("Ada", "1", face=1)
-        office.add("Ben", "2", face=2)
-    with closing(SiteState(office.folder)) as registry:
-        yield registry
+def test_every_reason_has_a_code_of_its_own_that_reads_back(office):
+    assert len(REASONS) == len(Reason) + len(EventReason)
+    with office.folder.store() as store:
+        for reason in REASONS.values():
+            store.log.add(Event(kind=EventKind.FAULT, reason=reason, message=None))
+        assert [code for (code,) in store.database.run("SELECT reason FROM log WHERE event = 'fault'")] == list(REASONS)
+    assert [(line["code"], line["reason"]) for line in office.json("log", "--event", "fault")] == list(REASONS.items())
 
 
-def run_for(registry, days):
-    """Gives those who still have a face."""
-    registry.store.usage.advance(0)
-    registry.store.usage.advance(days * DAY)
-    while expire_some(registry):
-        pass
-    return [person.name for person in registry.store.people if person.spectra]
-
-
-def test_only_the_unused_face_is_erased_and_its_card_then_opens_nothing(door, office):
-    decisions = []
-    controller = AccessController(door, "camera", decisions.append, lambda event: None)
-    assert run_for(door, 1094) == ["Ada", "Ben"]
-    door.store.log.add("decision", GRANT, 2)
-    door.store.log.add("decision", REFUSAL, None, 1)
-    assert run_for(door, 2) == ["Ben"]
-    assert not door.store.biometrics.crops(1) and not door.template(1) and len(door.gallery) == 1
-    controller.present(Card("1"), "reader")
-    controller.lose_sight()
-    assert [decision.granted for decision in decisions] == [False]
-    assert Amend(name="Ada", terms=AccessChange(extended=True)).run(door).factors == "face"
-    office.add("Ada", face=1)
-    assert run_for(door, 1) == ["Ada", "Ben"]
-
-
-def test_a_jump_of_the_clock_erases_nothing(door, monkeypatch):
-    run_for(door, 1)
-    monkeypatch.setattr(time, "time", lambda: 4e9)
-    assert run_for(door, 1) == ["Ada", "Ben"]
-    assert door.store.log.span.start == 1
-
-
-def test_nothing_is_erased_on_a_clock_that_is_not_trusted(door, office, monkeypatch, tmp_path):
-    office.configure("")
-    door.config = office.folder.config()
-    monkeypatch.setattr(clock, "SYNCHRONISED", tmp_path / "synchronised")
-    assert run_for(door, 2000) == ["Ada", "Ben"]
-    (tmp_path / "synchronised").touch()
-    assert run_for(door, 0) == []
-
-
-def test_old_entries_go_and_the_chain_holds(door):
-    run_for(door, 300)
-    door.store.log.add("lock", {})
-    run_for(door, 100)
-    assert [entry.event for entry in search(door.store, Filter())] == ["lock"]
-    assert door.store.log.check() == audit.Verdict(1, ())
-    run_for(door, 300)
-    assert door.store.log.check() == audit.Verdict(0, ())
-    assert door.store.log.add("lock", {}).sequence == 5
-    assert door.store.log.check() == audit.Verdict(1, ())
-
-
-def test_the_housekeeper_counts_time_and_erases(door, monkeypatch):
-    monkeypatch.setattr(retention, "FIRST_ROUND_SECONDS", 0.01)
-    door.store.usage.advance(0)
-    door.store.usage.advance(1095 * DAY - 0.005)
-    controller = AccessController(door, "camera", lambda decision: None, lambda event: None)
-    deadline = time.monotonic() + 60
-    with closing(Housekeeper(controller)):
-        while len(door.gallery) and time.monotonic() < deadline:
-            time.sleep(0.02)
-    assert not any(person.spectra for person in door.store.people)
+def test_a_change_records_old_and_new_values_and_no_name_or_card(office):
+    office.add("Philippa", "90817263", staff_id="E-5512")
+    for words in (["--suspend"], ["--resume"], ["--card", "55443322"], ["--name", "Pippa"], ["--until", "2030-03-01"]):
+        office("people", "set", "E-5512", *words, status=0, SUDO_USER="pi")
+    lines = office.json("log", "--event", "changed")
+    assert {(line["person"], line["actor"], line["door"]) for line in lines} == {("Pippa", "pi", "door")}
+    suspend, resume, swap, rename, until = (
+        (each["field"], each["old"], each["new"]) for (each,) in (line["changes"] for line in lines)
+    )
+    assert (suspend, resume) == (("suspended", False, True), ("suspended", True, False))
+    assert until == ("valid_until", None, "2030-03-01")
+    assert (swap[0], rename[0]) == ("cards", "name") and swap[1] != swap[2] and rename[1] != rename[2]
+    assert f"55443322 ({swap[2][0]} in the log)" in office("people", "show", "Pippa").stdout
+    assert "changed Pippa: suspended yes -> no, by pi" in office("log").stdout
+    stored = b"".join(office.files().values())
+    assert not [secret for secret in (b"Philippa", b"Pippa", b"90817263", b"55443322", b"E-5512") if secret in stored]

@@ -9,11 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from appliance.app.control import writer_of
-from appliance.app.people import roster, sheet
-from appliance.app.people.sheet import read_sheet, write_sheet
+from appliance.app.bulk import plan as planning
+from appliance.app.bulk import sheet
+from appliance.app.bulk.sheet import read_sheet, write_sheet
+from appliance.app.people.queries import ListPeople
+from appliance.app.people.visitors import IssuePass
+from appliance.domain.credential import IssuedCard
 from appliance.domain.dates import DateOrder
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import ApplianceError, Conflict
 from appliance.domain.person import Person, clean_name
 from support.sites import one_error
 
@@ -22,13 +25,13 @@ CLEAN = "name,card,group,from,until\nAda Lee,0047,staff,2030-03-01,2030-12-25\n"
 
 
 def read(text, order=None):
-    return [(line.name, line.credentials, line.terms) for line in read_sheet(text.encode(), "file", order).lines]
+    return [(line.name, line.credentials, line.access) for line in read_sheet(text.encode(), "file", order).lines]
 
 
 def imported(site, text):
-    plan = roster.plan_import(site.folder, read_sheet(text.encode(), "file"), read_face=None)
-    with writer_of(site.folder) as writer:
-        roster.carry_out(plan, "signed forms", writer)
+    with site.client() as client:
+        plan = planning.plan_import(client, read_sheet(text.encode(), "file"), read_photo=None)
+        planning.carry_out(client, plan, "signed forms")
     return plan
 
 
@@ -71,7 +74,7 @@ def test_an_option_settles_the_order_of_dates():
 )
 def test_a_bad_row_is_named_and_nothing_changes(rows, cause, office, monkeypatch):
     monkeypatch.setattr(sheet, "MOST_ROWS", 10)
-    monkeypatch.setattr(roster, "BATCH", 1)
+    monkeypatch.setattr(planning, "BATCH", 1)
     office.add("Ada", "1")
     with pytest.raises(ApplianceError, match=cause):
         imported(office, f"name,card,group,from,until\n\nBen,2\n{rows}")
@@ -80,15 +83,18 @@ def test_a_bad_row_is_named_and_nothing_changes(rows, cause, office, monkeypatch
 
 @given(
     st.text("=+-@'\" ,;\taé\uff1d", min_size=1, max_size=8).filter(str.strip).map(clean_name),
-    st.text("019", min_size=1, max_size=40),
+    st.lists(st.text("019", min_size=1, max_size=40), min_size=1, max_size=3),
+    st.none() | st.text("0=+'7A", min_size=1, max_size=14),
 )
-def test_no_exported_cell_is_a_formula_and_each_reads_back(name, card):
-    text = "".join(write_sheet([Person(id="", number=1, name=name, card=card, factors="face", consents=())]))
+def test_no_exported_cell_is_a_formula_and_each_reads_back(name, cards, staff_id):
+    held = [IssuedCard(number=card) for card in cards]
+    person = Person(id="", number=1, name=name, staff_id=staff_id, cards=held, factors="face", consents=())
+    text = "".join(write_sheet([person]))
     for separator in ",;\t":
         cells = [cell for row in csv.reader(io.StringIO(text), delimiter=separator) for cell in row]
         assert not any(cell.strip().startswith(tuple("=+-@")) for cell in cells)
-    ((found, credentials, _),) = read(text)
-    assert (found, credentials.card) == (name, card)
+    (line,) = read_sheet(text.encode(), "file").lines
+    assert (line.name, line.credentials.cards, line.staff_id) == (name, tuple(cards), staff_id)
 
 
 def test_an_export_imports_to_the_same_people_here_and_elsewhere(office, new_office):
@@ -107,12 +113,45 @@ def test_an_export_imports_to_the_same_people_here_and_elsewhere(office, new_off
     assert "".join(write_sheet(other.people().values())) == text
 
 
+def test_namesakes_several_cards_and_times_go_round_unchanged(office, new_office):
+    office.add("Ann", "1")
+    office.add("Ann", "2", staff_id="007", valid_until="2030-03-01 17:30")
+    office.change("007", add_cards=["3"])
+    office.send(IssuePass(name="Guest", valid_until="2099-01-01"))
+    with office.client() as client:
+        text = "".join(write_sheet(client.send(ListPeople())))
+    assert "Guest" not in text and imported(office, text).counts == "0 new, 0 changed, 2 unchanged"
+    other = new_office("other")
+    imported(other, text)
+    assert (other.person("user:2").staff_id, other.person("007").valid_cards) == ("007", ("2", "3"))
+    assert other.person("007").valid_until == office.person("007").valid_until
+    assert imported(office, "name,staff id,card\nAnn,8,4\nAnn,,").counts == "1 new, 0 changed, 1 unchanged"
+    office.change("user:1", staff_id="A")
+    for rows, cause in (("Ann,,9", "3 people are called"), ("Bob,007,9", "has another name")):
+        with pytest.raises(Conflict, match=cause):
+            imported(office, f"name,staff id,card\n{rows}")
+
+
+def test_an_old_sheet_brings_back_no_lost_card_and_a_stale_plan_stores_nothing(office):
+    office.add("Ada", "1")
+    office.change("Ada", lost_cards=["1"], add_cards=["2"])
+    assert "marked as lost" in imported(office, "name,card\nAda,1").notes[0]
+    with pytest.raises(Conflict, match="belongs to"):
+        imported(office, "name,card\nAda,2\nBen,1")
+    with office.client() as client:
+        plan = planning.plan_import(client, read_sheet(b"name,card\nAda,2;3", "file"), read_photo=None)
+        office.change("Ada", drop_cards=["2"])
+        with pytest.raises(Conflict, match=r"line 2: .* changed meanwhile"):
+            planning.carry_out(client, plan, None)
+    assert (office.person("Ada").valid_cards, office.person("Ada").lost_cards) == ((), ("1",))
+
+
 def test_cards_can_be_swapped_and_only_the_word_takes_one_away(office, monkeypatch):
-    monkeypatch.setattr(roster, "BATCH", 1)
+    monkeypatch.setattr(planning, "BATCH", 1)
     for number, name in enumerate(("Ada", "Ben", "Cy", "Di"), 1):
         office.add(name, str(number))
     plan = imported(office, "name,card\nAda,4\nBen,\nCy,none\nDi,1\nEd,3")
-    assert [person.card for person in office.people().values()] == ["4", "2", None, "1", "3"]
+    assert ["".join(person.valid_cards) for person in office.people().values()] == ["4", "2", "", "1", "3"]
     assert "Ben keeps their `card`" in plan.notes[0]
 
 

@@ -13,12 +13,11 @@ import cv2
 import numpy as np
 import pytest
 
-from appliance.app.control import daemon_of
+from appliance.app.door_orders import TakePicture
 from appliance.capture import rig as rigs
 from appliance.capture.frame import Frame
 from appliance.capture.pairing import paired
 from appliance.capture.photos import decode, read_photo
-from appliance.daemon.orders import TakePicture
 from appliance.domain.errors import ApplianceError
 from appliance.domain.reasons import Reason
 from support.fake_cameras import DRIVERS
@@ -141,8 +140,8 @@ def test_the_daemon_enrols_and_matches_in_the_dark_and_logs_each_sensor(site, or
     with site.running(PYTHONPATH=DRIVERS, FAKE_PI_CAMERAS=json.dumps(files, default=str)) as daemon:
         daemon.wait_for("sensor", spectrum="nir", state="ready")
         site.enroll("six", "--card", "6")
-        with daemon_of(site.folder) as client:
-            while not ((picture := client.perform(TakePicture())).box and picture.others.get("nir")):
+        with site.client() as client:
+            while not ((picture := client.send(TakePicture())).box and picture.others.get("nir")):
                 pass
         assert picture.others["nir"].box == pytest.approx(picture.box)
         assert (picture.flaw, decode(picture.others["nir"].jpeg).shape) == (None, face.shape)

@@ -11,11 +11,10 @@ import numpy as np
 import pytest
 
 from appliance.access.backoff import FREE_PIN_GUESSES
-from appliance.app.control import daemon_of
+from appliance.app.door_orders import GetStatus, Unlock
 from appliance.capture.feed import Feed
 from appliance.capture.frame import Frame
 from appliance.capture.recording import Recording
-from appliance.daemon.orders import GetStatus, Unlock
 from appliance.domain.errors import ApplianceError
 from appliance.domain.reasons import Reason
 from appliance.recognition.evidence import Focus
@@ -27,7 +26,7 @@ DECISION_FIELDS = {"event", "source", "granted", "person", "reason", "score", "s
 
 def templates(site):
     with site.folder.store() as store:
-        return dict(store.biometrics.templates(store.bundle))
+        return dict(store.faces.templates(store.bundle))
 
 
 @pytest.mark.parametrize(
@@ -134,10 +133,10 @@ def test_the_limit_on_pin_guesses_survives_a_restart_and_spares_the_card(builtin
 
 
 def test_an_order_that_was_held_up_opens_nothing(builtin_site, hall):
-    with builtin_site.running("--camera", hall) as daemon, daemon_of(builtin_site.folder) as client:
+    with builtin_site.running("--camera", hall) as daemon, builtin_site.client() as client:
         with pytest.raises(ApplianceError, match="held up"):
-            client.perform(Unlock(by="a test", sent=time.monotonic() - 10))
-        assert client.perform(GetStatus()).lock == "locked"
+            client.send(Unlock(sent=time.monotonic() - 10))
+        assert client.send(GetStatus()).lock == "locked"
     assert "lock" not in [event["event"] for event in daemon.events]
 
 

@@ -23,17 +23,17 @@ CASES += [("restore", "command"), ("restore over a lost key", "command")]
 
 def state(site):
     """All that a change may alter, read as the daemon would at its next start."""
-    with closing(SiteState(site.folder)) as registry:
-        store = registry.store
+    with closing(SiteState(site.folder)) as opened:
+        store = opened.store
         assert store.database.value("PRAGMA integrity_check") == "ok"
-        for name in registry.bundle.design.graph_names:
-            registry.bundle.graph(name)
+        for name in opened.bundle.design.graph_names:
+            opened.bundle.graph(name)
         people = {
-            (each.name, each.card, len(store.biometrics.crops(each.number)), bool(registry.template(each.number)))
+            (each.name, each.valid_cards, len(store.faces.crops(each.number)), bool(opened.template(each.number)))
             for each in store.people
         }
         acts = store.database.run("SELECT event FROM log WHERE event IN ('enrolled', 'removed', 'bundle', 'restored')")
-        return frozenset(people), len(registry.gallery), registry.bundle.design.name, tuple(acts)
+        return frozenset(people), len(opened.gallery), opened.bundle.design.name, tuple(acts)
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import struct
 import subprocess
 import time
 import zipfile
-from contextlib import closing, suppress
+from contextlib import suppress
 from multiprocessing.connection import Client
 from pathlib import Path
 
@@ -16,13 +16,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from appliance.app.control import MAX_MESSAGE_BYTES, Change, LocalWriter, socket_address
-from appliance.app.state import SiteState
-from appliance.daemon import daemon  # noqa: F401  It defines the requests.
+from appliance.app.catalogue import REQUESTS
+from appliance.app.control import MAX_MESSAGE_BYTES, Envelope, socket_address
+from appliance.app.request import Command
 from appliance.daemon.server import answer
 from appliance.domain.errors import ApplianceError
 from appliance.recognition.bundle import MANIFEST, Bundle, builtin_path
-from support.sites import COMMAND, PATIENCE, one_error, staged
+from support.sites import COMMAND, PATIENCE, TESTER, one_error, staged
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=9),
@@ -117,11 +117,12 @@ def test_a_message_past_the_limit_costs_only_its_connection(builtin_site, hall):
 @settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.data())
 def test_any_message_gets_an_answer_that_is_no_crash(builtin_site, data):
-    kind = data.draw(st.sampled_from(sorted(Change.__subclasses__(), key=lambda each: each.__name__)))
+    kind = data.draw(st.sampled_from([each for each in REQUESTS if issubclass(each, Command)]))
     fields = st.fixed_dictionaries({}, optional=dict.fromkeys(kind.model_fields, JSON | st.text(max_size=9)))
     body = data.draw(fields.map(lambda each: json.dumps(each).encode()) | st.binary(max_size=20))
-    with closing(SiteState(builtin_site.folder)) as registry:
-        reply = answer(LocalWriter(registry), kind.__name__.encode() + b"\n" + body)
+    envelope = Envelope(action=kind.action, actor=TESTER).model_dump_json().encode()
+    with builtin_site.client() as client:
+        reply = answer(client, envelope + b"\n" + body)
     assert reply.startswith((b"done\n", b"failed\n"))
     assert b"failed on this request" not in reply
 

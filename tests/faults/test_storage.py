@@ -91,15 +91,22 @@ def test_damage_is_named_with_a_cure_that_works(damage, builtin_site, orl, hall,
     assert named in one_error(result)
     assert f"appliance {cure}" in result.stderr
     assert "released" not in result.stdout
-    site(*cure.split(), tmp_path / "backup" if cure == "restore" else "builtin", stdin="four plain words\n")
-    assert site.json("verify", orl["s5"][0], "--claim", "five")[0]["person"] == "five"
+    site(*cure.split(), tmp_path / "backup" if cure == "restore" else "builtin", stdin="four plain words\n", status=0)
+    site("log", "--check", status=0)
+    with site.running("--camera", staged(orl["s5"][5:], tmp_path / "camera", repeats=60)) as daemon:
+        daemon.wait_for("vision", state="ready")
+        site("present", "--card", "5", status=0)
+        assert daemon.wait_for("decision", claimed="five")["granted"]
+        daemon.wait_for("lock", state="released")
 
 
-@pytest.mark.parametrize("table", ["records", "templates", "crops"])
-def test_a_damaged_row_is_never_backed_up_as_if_whole(table, builtin_site, orl, tmp_path):
+@pytest.mark.parametrize(
+    "column", ["records.sealed", "templates.sealed", "shots.sealed", "shots.crop", "shot_vectors.sealed"]
+)
+def test_a_damaged_row_is_never_backed_up_as_if_whole(column, builtin_site, orl, tmp_path):
     builtin_site.enroll("five", orl["s5"][0])
     with builtin_site.folder.store() as store:
-        store.database.run(f"UPDATE {table} SET sealed = zeroblob(length(sealed))")
+        store.database.run("UPDATE {0} SET {1} = zeroblob(length({1}))".format(*column.split(".")))
     assert "damaged" in one_error(builtin_site("backup", tmp_path / "backup", stdin="four plain words\n"))
     assert not (tmp_path / "backup").exists()
 

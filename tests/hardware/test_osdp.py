@@ -9,7 +9,7 @@ import osdp
 import pytest
 from osdp import Capability, commands, events
 
-from appliance.daemon.orders import GetStatus, Swipe
+from appliance.app.door_orders import GetStatus, Swipe
 from appliance.domain.reasons import Reason
 from appliance.hardware.osdp_links import FRESH_SECONDS
 from support.rig import CARD, until

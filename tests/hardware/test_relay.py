@@ -9,8 +9,8 @@ from pathlib import Path
 import gpiod
 import pytest
 
+from appliance.app.door_orders import GetStatus, Swipe, Unlock
 from appliance.config.wiring import Line
-from appliance.daemon.orders import GetStatus, Swipe, Unlock
 from appliance.domain.reasons import Reason
 from appliance.hardware.gpio import GpioLock
 from appliance.hardware.simulated import SimulatedLock
@@ -48,7 +48,7 @@ def test_no_active_level_at_start_stop_restart_or_error(active, locked, released
     assert daemon.process.returncode == 0
     assert rig.board.changes(RELAY) == [locked]
     with rig.running() as daemon:
-        rig.order(Unlock(by="test"))
+        rig.order(Unlock())
         daemon.wait_for("lock", state="released")
         rig.board.unplug(FIRE)
         assert daemon.process.wait(60) == 2
@@ -73,7 +73,7 @@ def test_the_stop_command_relocks_after_a_kill_whatever_became_of_the_config(act
 def test_a_start_on_another_pin_relocks_the_one_left_behind(rig):
     rig.configure(LONG)
     with rig.running() as daemon:
-        rig.order(Unlock(by="test"))
+        rig.order(Unlock())
         daemon.wait_for("lock", state="released")
         assert "holds it" in one_error(rig("relock"))
         daemon.process.kill()

@@ -11,12 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from appliance.app.admission import Lockdown
 from appliance.app.console_access import make_certificate
+from appliance.app.door_orders import GetStatus, Lockdown, Swipe
 from appliance.config.console import ConsoleConfig
 from appliance.config.file import load_config
 from appliance.daemon.daemon import Daemon
-from appliance.daemon.orders import GetStatus, Swipe
 from appliance.domain.errors import ApplianceError
 from appliance.domain.reasons import Reason
 from appliance.integrations.tickets import VALID_SECONDS, Tickets
@@ -71,7 +70,7 @@ def test_discovery_states_and_events_arrive_and_name_nobody(rig, broker):
         home.send(COMMAND, "UNLOCK")
         daemon.wait_for("unlock", state="refused", reason="remote unlock is off")
         granted, denied, _ = until(lambda: len(home.events()) == 3 and home.events())
-        assert granted == {"event_type": "granted"} | {key: decision[key] for key in ("id", "time", "reason")}
+        assert granted == {"event_type": "granted"} | {key: decision[key] for key in ("id", "time", "reason", "code")}
         assert (denied["event_type"], denied["reason"]) == ("denied", Reason.UNKNOWN_CARD)
         assert datetime.fromisoformat(denied["time"]).tzinfo
         assert not any(b"Ann" in message.payload for message in home.messages)
@@ -102,10 +101,10 @@ def test_only_a_fresh_command_opens_and_only_once(rig, broker):
         daemon.wait_for("unlock", state="refused", reason="the command has no ticket")
         home.send(COMMAND, home.fresh_command(), retain=True)
         daemon.wait_for("unlock", state="refused", reason="the command is retained")
-        rig.order(Lockdown(on=True, by="a test"))
+        rig.order(Lockdown(on=True))
         home.send(COMMAND, home.fresh_command())
         daemon.wait_for("unlock", state="refused", reason=Reason.LOCKDOWN)
-        rig.order(Lockdown(on=False, by="a test"))
+        rig.order(Lockdown(on=False))
         until(lambda: home.on(f"{DOOR}/lockdown")[-1] == "OFF")
         assert rig.board.changes(RELAY) == [0]
 
@@ -184,7 +183,7 @@ def test_tls_and_a_password_that_stays_secret(settings, fault, rig, broker, capf
 def test_the_vision_process_is_not_given_the_password(builtin_site):
     builtin_site.configure(f'[mqtt]\nhost = "127.0.0.1"\nusername = "door"\npassword = "{SECRET}"')
     with Daemon(builtin_site.folder, os.fspath(builtin_site.home), []) as daemon:
-        assert SECRET not in repr(daemon.registry.config) + daemon._vision_setup().config.model_dump_json()
+        assert SECRET not in repr(daemon._state.config) + daemon._vision_setup().config.model_dump_json()
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,12 @@
 """Matching and liveness with NIR and thermal cameras."""
 
-from contextlib import closing
 from itertools import islice, product
 
 import cv2
 import numpy as np
 import pytest
 
-from appliance.app.dry_run import DryRun
-from appliance.app.state import SiteState
+from appliance.app.models.commands import GetRecognition
 from appliance.capture.photos import photos_in
 from appliance.capture.recording import Recording
 from appliance.capture.sources import open_recording
@@ -17,6 +15,7 @@ from appliance.config.cameras import CameraConfig
 from appliance.domain.reasons import Reason
 from appliance.imaging.light import grey
 from appliance.recognition.liveness.combine import combine
+from appliance.tools.dry_run import DryRun
 from appliance.vision.thermal import Warmth, warmth
 from support.sites import one_error
 from support.thermal_scenes import impostors, real_pairs, recorded, sensed, warm_where
@@ -96,8 +95,8 @@ def test_what_each_sensor_shows_decides_the_attempt(household, standard, data, p
         "warm at night": ({"visible": night, "nir": nir, "thermal": warm}, Reason.FACE),
         "cold at night": ({"visible": night, "nir": nir, "thermal": flat}, Reason.NOT_WARM),
     }
-    with closing(SiteState(household.folder)) as registry:
-        dry_run, owner = DryRun(registry), registry.store.people.named("a")
+    with household.client() as client:
+        dry_run, owner = DryRun(client.send(GetRecognition())), household.person("a")
         for name, (spectra, reason) in cases.items():
             source = open_recording(recorded(tmp_path / name, **spectra), "visible", CameraConfig())
             assert (name, dry_run.verify(source).reason) == (name, reason)

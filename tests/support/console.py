@@ -9,7 +9,6 @@ from werkzeug.datastructures import FileStorage, MultiDict
 from werkzeug.test import encode_multipart
 
 from appliance.app.console_access import SetPassword, hash_password
-from appliance.app.control import writer_of
 from support.broker import free_port
 from support.sites import PATIENCE
 
@@ -19,8 +18,8 @@ PASSWORD = "correct horse é"
 def switch_on(site, more=""):
     port = free_port()
     site.configure(f"[console]\nport = {port}\n{more}")
-    with writer_of(site.folder) as writer:
-        writer.perform(SetPassword(password_hash=hash_password(PASSWORD), by="a test"))
+    with site.client() as writer:
+        writer.send(SetPassword(password_hash=hash_password(PASSWORD)))
     return port
 
 
@@ -62,6 +61,7 @@ class Visitor:
         return self.ask("GET", path, **headers)
 
     def post(self, path, headers=None, **fields):
+        fields = {key: str(value) if isinstance(value, int) else value for key, value in fields.items()}
         boundary, body = encode_multipart(MultiDict({"token": self.token} | fields))
         return self.ask("POST", path, body, Content_Type=f"multipart/form-data; boundary={boundary}", **headers or {})
 

@@ -1,27 +1,25 @@
 """Sites that are changed in the test's own process, which is quicker than the command."""
 
-from appliance.app.control import writer_of
+from appliance.app.enrolment.command import Enrol
 from appliance.app.enrolment.session import EnrolmentSession
-from appliance.app.people.changes import Credentials, Enrol
 from support.sites import Site
 
 
 class Office(Site):
     networks = faces = None
 
-    def do(self, request):
-        with writer_of(self.folder) as writer:
-            return writer.perform(request)
+    def shots(self, face, photos=slice(1)):
+        """`face` is the number of one of the sample people."""
+        session = EnrolmentSession(self.networks)
+        for photo in self.faces[face][photos]:
+            session.add_path(photo)
+        return session.finish()
 
-    def add(self, name, card=None, face=None):
-        """`face` names one of the sample people."""
-        shots = None
-        if face:
-            session = EnrolmentSession(self.networks)
-            session.add_path(self.faces[face][0])
-            shots = session.finish()
-        credentials = Credentials(card=card, factors=None if face else "credential")
-        return self.do(Enrol(name=name, consent="signed form", credentials=credentials, face=shots))
+    def add(self, name, card=None, face=None, **more):
+        held = {"cards": [card] if card else [], "face": face and self.shots(face)}
+        return self.send(
+            Enrol(name=name, consent="signed form", factors=None if face else "credential", **held, **more)
+        ).person
 
     def people(self):
         with self.folder.store() as store:

@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from appliance.app.control import daemon_of, writer_of
-from appliance.app.people.changes import AccessChange, Amend, Credentials, Enrol
+from appliance.app.enrolment.command import Enrol
 from support.fake_gpio.board import Board
 from support.sites import PATIENCE, Site
 
@@ -48,9 +47,7 @@ class Rig:
         chip.mkdir()
         rig = cls(site, Board(chip), hall)
         rig.board.set(CONTACT, 0)
-        with writer_of(site.folder) as writer:
-            credentials = Credentials(factors="credential", card=str(CARD))
-            writer.perform(Enrol(name="Ann", consent="for a test", credentials=credentials))
+        site.send(Enrol(name="Ann", consent="for a test", factors="credential", cards=[str(CARD)]))
         return rig
 
     def configure(self, more="", active="high", pin=RELAY):
@@ -66,9 +63,7 @@ class Rig:
             yield daemon
 
     def order(self, request):
-        with daemon_of(self.site.folder) as daemon:
-            return daemon.perform(request)
+        return self.site.send(request)
 
-    def amend(self, name="Ann", **terms):
-        with writer_of(self.site.folder) as writer:
-            return writer.perform(Amend(name=name, terms=AccessChange(**terms)))
+    def amend(self, name="Ann", **fields):
+        return self.site.change(name, **fields)

@@ -1,4 +1,4 @@
-"""Driving a site as its users do: through the `appliance` command."""
+"""Driving a site as its users do: through the `appliance` command, or with the requests behind it."""
 
 import json
 import os
@@ -15,11 +15,17 @@ import cv2
 import pytest
 
 from appliance.app import site as folders
-from appliance.app.setup import create_site
+from appliance.app.client import Client
+from appliance.app.maintenance import CreateSite
+from appliance.app.people.changes import AccessChange, CredentialChange
+from appliance.app.people.commands import ChangePerson, RemovePerson
+from appliance.app.people.queries import FindPerson
 from appliance.capture.photos import read_photo
+from appliance.domain.actor import Actor
 
 COMMAND = [sys.executable, "-m", "appliance"]
 PATIENCE = 60
+TESTER = Actor.owner("a test")
 
 
 def missing(why):
@@ -54,13 +60,35 @@ class Site:
 
     @classmethod
     def create(cls, home, bundle):
-        create_site(folders.Site(home), bundle)
+        cls(home).send(CreateSite(bundle=bundle.path))
         return cls(home)
 
     @property
     def folder(self):
         """The product's own view of this site."""
         return folders.Site(self.home)
+
+    def client(self, actor=TESTER):
+        return Client(self.folder, actor)
+
+    def send(self, request):
+        with self.client() as client:
+            return client.send(request)
+
+    def person(self, reference):
+        return self.send(FindPerson(reference=reference))
+
+    def change(self, reference, **fields):
+        """The fields are those of `ChangePerson`, and of the two changes that it holds."""
+        credentials, access = (
+            kind(**{key: fields.pop(key) for key in kind.model_fields.keys() & fields.keys()})
+            for kind in (CredentialChange, AccessChange)
+        )
+        change = ChangePerson(person=self.person(reference).id, credentials=credentials, access=access, **fields)
+        return self.send(change).person
+
+    def remove(self, reference):
+        self.send(RemovePerson(person=self.person(reference).id))
 
     def environment(self, **more):
         inherited = {key: value for key, value in os.environ.items() if key != "APPLIANCE_MODELS"}

@@ -2,7 +2,6 @@
 
 import pytest
 
-from appliance.app.control import daemon_of
 from appliance.hardware.wiegand import card_bits
 from appliance.tools import doctor
 from appliance.tools.wiring_test import WiringTest
@@ -36,7 +35,8 @@ def test_strict_gpiod_the_clock_and_the_disk(persists, sound, rig, tmp_path, mon
     monkeypatch.setattr(doctor, "KERNEL_MODULES", tmp_path)
     monkeypatch.setattr(doctor, "LEAST_FREE_BYTES", 0 if sound else 2**70)
     monkeypatch.setattr("appliance.app.clock.SYNCHRONISED", tmp_path if sound else tmp_path / "absent")
-    cures = {finding.check: finding.cure for finding in doctor.Doctor(rig.site.folder, str(rig.hall)).examine()}
+    with rig.site.client() as client:
+        cures = {finding.check: finding.cure for finding in doctor.Doctor(client, str(rig.hall)).examine()}
     assert [cures[check] is None for check in ("strict_gpiod", "clock", "disk")] == [sound] * 3
 
 
@@ -58,8 +58,8 @@ def test_the_walk_finds_the_input_that_is_wired_backwards(rig):
     def look(question):
         return until(lambda: 1 in board.changes(RELAY) if "release" in question else board.changes(RELAY)[-1] == 0)
 
-    with rig.running(), daemon_of(rig.site.folder) as daemon:
-        walk = WiringTest(daemon, rig.site.folder.config(), "test", lambda text: acts[text.split()[0]](), look)
+    with rig.running(), rig.site.client() as daemon:
+        walk = WiringTest(daemon, rig.site.folder.config(), lambda text: acts[text.split()[0]](), look)
         found = {finding.check: finding for finding in walk.findings()}
     assert [check for check in found if not found[check].cure] == ["relay", "exit", "contact", "fire", "reader"]
     assert "inputs.tamper.active" in found["tamper"].cure

@@ -16,7 +16,6 @@ from appliance_training.datasets.crops import load_crops
 from appliance_training.datasets.reading import read_dataset
 from appliance_training.datasets.standins import simulate
 from appliance_training.evaluation.pairs import read_pairs
-from appliance_training.evaluation.trials import Claims
 from appliance_training.export.thresholds import matcher_from
 from appliance_training.fusion.door import DoorStudy
 from appliance_training.fusion.eigenspace import EigenspaceFusion
@@ -24,6 +23,7 @@ from appliance_training.fusion.genetic import Settings
 from appliance_training.fusion.wavelet import WaveletFusion
 from appliance_training.graphs import affine_graph
 from appliance_training.synthesis import NirSynthesis
+from appliance_training.trials import Claims
 from appliance_training.whitening import WithinPersonWhitening
 from support.sites import Site, json_lines, one_error, staged
 

@@ -12,11 +12,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from appliance.app.control import daemon_of
+from appliance.app.console_access import ConsoleSetup
+from appliance.app.door_orders import GetStatus, Swipe
 from appliance.config.console import ConsoleConfig
 from appliance.config.file import load_config
-from appliance.daemon.console_host import ConsoleSetup
-from appliance.daemon.orders import GetStatus, Swipe
 from appliance.domain.errors import ApplianceError
 from appliance.web import sessions
 from appliance.web.guard import MAX_LOGIN_BYTES, MAX_UPLOAD_BYTES
@@ -102,12 +101,12 @@ def test_stalled_browsers_and_a_frozen_console_leave_the_door_working(door, owne
     owner.enrol("patient", "77")
     child = console_process(daemon)
     assert os.getpriority(os.PRIO_PROCESS, child) > os.getpriority(os.PRIO_PROCESS, daemon.process.pid)
-    with ExitStack() as stalled, daemon_of(site.folder) as orders:
+    with ExitStack() as stalled, site.client() as orders:
         for _ in range(20):
             stalled.enter_context(socket.create_connection(("127.0.0.1", port))).sendall(b"GET / HTTP/1.1\r\n")
         os.kill(child, signal.SIGSTOP)
         stalled.callback(os.kill, child, signal.SIGCONT)
-        orders.perform(Swipe(card="77"))
+        orders.send(Swipe(card="77"))
         daemon.wait_for("decision", person="patient", granted=True)
         daemon.wait_for("lock", state="locked")
 
@@ -151,8 +150,8 @@ def test_tls_from_a_missing_certificate_to_the_daemons_death(builtin_site, hall)
         assert "--replace" in one_error(site("console", "certificate"))
         site("reload", status=0)
         # Not the first "ready" event: a retry may find the certificate just before the reload restarts it.
-        with daemon_of(site.folder) as orders:
-            until(lambda: orders.perform(GetStatus()).links["console"] == "ready")
+        with site.client() as orders:
+            until(lambda: orders.send(GetStatus()).links["console"] == "ready")
         visitor = Visitor(port, ssl.create_default_context(cafile=site.home / "console.crt"))
         assert "Secure" in visitor.get("/login", Host="front.example").headers["Set-Cookie"]
         visitor.logged_in()
@@ -167,8 +166,8 @@ def test_a_port_in_use_is_a_fault_of_the_console_alone(builtin_site, hall):
     with socket.create_server(("127.0.0.1", port)), builtin_site.running("--camera", hall) as daemon:
         reason = daemon.wait_for("console", state="fault")["reason"]
         assert reason == f"cannot listen at http://127.0.0.1:{port}/: Address already in use"
-        with daemon_of(builtin_site.folder) as orders:
-            assert orders.perform(GetStatus()).links == {"console": reason}
+        with builtin_site.client() as orders:
+            assert orders.send(GetStatus()).links == {"console": reason}
 
 
 @pytest.mark.parametrize("address", ["0.0.0.0", "::", "192.0.2.1", "door.example", ""])

@@ -5,9 +5,7 @@ import zipfile
 
 import pytest
 
-from appliance.app.control import daemon_of
-from appliance.app.people.changes import Amend, Credentials
-from appliance.daemon.orders import Swipe
+from appliance.app.door_orders import Swipe
 from support.console import upload
 from support.sites import Site
 
@@ -16,32 +14,59 @@ pytestmark = pytest.mark.xdist_group("console")
 
 def stored(site, name):
     with site.folder.store() as store:
-        return store.people.by_name(name)
+        return next(iter(store.people.called(name)), None)
 
 
 def test_unlock_and_lockdown(door, owner):
     _, daemon, _ = door
     owner.post("/lockdown", state="on")
     assert "in lockdown" in owner.get("/").text
-    assert owner.post("/unlock").status == 400
+    assert owner.post("/unlock").status == 409
     owner.post("/lockdown", state="off")
     assert owner.post("/unlock").status == 303
     daemon.wait_for("lock", state="released", reason="unlock order")
     assert "by console at 127.0.0.1" in owner.get("/log?q=unlock").text
 
 
-def test_a_change_touches_only_what_was_edited(door, owner):
+def test_a_page_left_open_can_take_access_away_and_never_gives_it_back(door, owner, orl):
     site = door[0]
-    page = owner.enrol("edited", "0011")
-    with daemon_of(site.folder) as orders:
-        orders.perform(Amend(name="edited", credentials=Credentials(card="12")))
-    owner.post(page, card="0011", was_card="0011", groups="staff", valid_until="2099-03-01", pin="246810")
-    owner.post(f"{page}/suspend", state="on")
-    person = stored(site, "edited")
-    assert (person.card, person.groups, str(person.valid_until)) == ("12", ("staff",), "2099-03-01")
-    assert person.suspended and person.pin_hash
-    for wrong in ({"card": "x"}, {"valid_from": "soon"}, {"groups": "absent"}, {"factors": "x"}, {"pin": "1"}):
-        assert owner.post(page, **wrong).status == 400
+    page = owner.enrol("stale", "0051")
+    shown = site.person("stale").revision
+    site.change("stale", valid_until="2099-03-01", add_cards=["52"])
+    assert owner.post(f"{page}/suspend", state="on", revision=shown).status == 303
+    assert owner.post(f"{page}/card", lost="0051").status == 303
+    assert owner.post(f"{page}/card", drop="52").status == 303
+    narrowed = site.person("stale")
+    assert (narrowed.suspended, narrowed.valid_cards, narrowed.lost_cards) == (True, (), ("0051",))
+    for path, fields in ((page, {"valid_until": ""}), (f"{page}/suspend", {"state": "off"})):
+        answer = owner.post(path, revision=shown, **fields)
+        assert answer.status == 409 and "load the page again" in answer.text
+    assert site.person("stale") == narrowed
+    site.remove("stale")
+    photo = upload("a.pgm", orl["s10"][0].read_bytes())
+    assert owner.post(f"{page}/enrol", name="stale", consent="yes", source="photos", photos=[photo]).status == 404
+    assert stored(site, "stale") is None
+
+
+def test_changing_and_removing_a_person(door, owner):
+    site = door[0]
+    page = owner.enrol("unedited", "0011")
+    edits = {"name": "edited", "staff_id": "E1", "card": "12", "groups": "staff", "valid_until": "2099-03-01 17:30"}
+    assert owner.post(page, revision=1, pin="246810", **edits).status == 303
+    person = site.person("E1")
+    assert (person.name, person.valid_cards, person.groups) == ("edited", ("0011", "12"), ("staff",))
+    assert person.pin and 'value="2099-03-01 17:30"' in owner.get(page).text
+    assert owner.post(page, revision=2, **edits | {"card": ""}).status == 303
+    wrong = {
+        "card": ("x", 400),
+        "valid_from": ("soon", 400),
+        "groups": ("absent", 404),
+        "factors": ("x", 400),
+        "pin": ("1", 400),
+    }
+    for key, (value, status) in wrong.items():
+        answer = owner.post(page, revision=2, **{key: value})
+        assert answer.status == status and "--" not in answer.text, key
     assert owner.post(f"{page}/remove").status == 400
     assert stored(site, "edited") == person
     owner.post(f"{page}/remove", sure="on")
@@ -52,8 +77,8 @@ def test_names_stay_text(door, owner):
     site, daemon, _ = door
     name = '="><script>{{7*7}}</script>'
     page = owner.enrol(name, "21")
-    with daemon_of(site.folder) as orders:
-        orders.perform(Swipe(card="21"))
+    with site.client() as orders:
+        orders.send(Swipe(card="21"))
     daemon.wait_for("decision", person=name)
     for path in ("/", page, f"{page}/enrol", "/people", "/people?q=<script>", "/log", "/log?q=<script>"):
         text = owner.get(path).text
@@ -78,7 +103,7 @@ def test_enrolling_from_photos_and_exporting_the_person(door, owner, orl):
     with zipfile.ZipFile(io.BytesIO(owner.get(f"{page}/export").body)) as archive:
         assert b"signed form" in archive.read("record.txt")
         assert sum(name.startswith("faces/") for name in archive.namelist()) == 3
-    assert owner.post("/enrol", name="Pictured", consent="again", source="none", card="5").status == 400
+    assert owner.post("/enrol", name="Pictured", consent="again", source="none", card="5").status == 409
     assert stored(site, "pictured").spectra
 
 
@@ -94,22 +119,38 @@ def test_an_import_has_a_dry_run_and_reads_only_what_was_uploaded(door, owner, o
     assert "1 new, 0 changed" in send("try", upload(photo.name, photo.read_bytes())).text
     assert stored(site, "imported") is None
     assert send("import", upload(photo.name, photo.read_bytes())).status == 303
-    assert (stored(site, "imported").card, stored(site, "imported").spectra) == ("0031", ("visible",))
+    assert (stored(site, "imported").valid_cards, stored(site, "imported").spectra) == (("0031",), ("visible",))
     assert owner.get("/people.csv").text.splitlines() == site("people", "export", "--csv", "-").stdout.splitlines()
 
 
 def test_the_log_is_searched_paged_and_exported(door, owner):
     site = door[0]
-    with daemon_of(site.folder) as orders:
+    with site.client() as orders:
         for _ in range(101):
-            orders.perform(Swipe(card="404"))
+            orders.send(Swipe(card="404"))
     newest = owner.get("/log?q=not+known&outcome=denied").text
     older = newest.partition('href="/log?before=')[2].partition('"')[0].replace("&amp;", "&")
     assert [text.count("card not known") for text in (newest, owner.get(f"/log?before={older}").text)] == [100, 1]
     assert "Nothing to show" in owner.get("/log?until=2001-01-01").text
     assert owner.get("/log?since=soon").status == 400
-    for odd in ("until=9999-12-31", "since=0001-01-01", f"before={10**30}", "before=-1", "q=%00", "q=%ff", "q=%25"):
-        assert {owner.get(f"{path}?{odd}").status for path in ("/log", "/log.csv", "/people")} <= {200, 400}, odd
+    # The status of the log and of its export, and whether the log then shows any entry.
+    odd = {
+        "until=2999-12-31": (200, True),
+        "until=9999-12-31": (400, False),
+        "since=0001-01-01": (400, False),
+        f"before={10**30}": (200, True),
+        "before=-1": (200, False),
+        "q=%00": (400, False),
+        "q=%ff": (200, False),
+        "q=%25": (200, False),
+    }
+    for query, (status, shown) in odd.items():
+        page = owner.get(f"/log?{query}")
+        assert (page.status, owner.get(f"/log.csv?{query}").status, "not known" in page.text) == (
+            status,
+            status,
+            shown,
+        ), query
     assert (
         owner.get("/log.csv?outcome=denied").text.splitlines()
         == site("log", "--denied", "--csv", "-").stdout.splitlines()

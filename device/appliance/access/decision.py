@@ -19,6 +19,7 @@ class Decision:
     live: bool | None = None
     frames: int = 0
     ms: float = 0.0
+    nearest: int | None = None  # The user number of the best match, accepted or not.
 
     @property
     def granted(self) -> bool:

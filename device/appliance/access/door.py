@@ -2,21 +2,21 @@
 
 from dataclasses import dataclass
 from math import inf
-from typing import Literal, TypeAlias
 
 from appliance.access.decision import Decision
 from appliance.config.door import DoorConfig
-
-Input: TypeAlias = Literal["exit", "contact", "tamper", "fire"]
-Alarm: TypeAlias = Literal["fire", "tamper", "forced", "held open"]
-Cause: TypeAlias = Literal["fire", "exit button", "grant", "unlock order", "free access"]
+from appliance.domain.kinds import Alarm, Cause, Input
+from appliance.domain.reasons import Reason
 
 LATCH_SECONDS = 1.0  # A door pulled at the last moment moves its contact after the relock.
 BEEP_SECONDS = 0.3
+LOST_CARD_SECONDS = 30.0  # How long the alarm stands after a lost card was tried.
 
 
 @dataclass(frozen=True)
 class DoorState:
+    """The door at one moment: the lock, the inputs, the alarms and the buzzer."""
+
     cause: Cause | None = None  # Of the release. None is locked.
     lockdown: bool = False
     active: frozenset[Input] = frozenset()  # An active contact is an open door.
@@ -29,7 +29,7 @@ class DoorState:
 
 
 class Door:
-    """Call `tick` after every other call, and at `due`. Times are monotonic."""
+    """The door's state machine. Call `tick` after every other call, and at `due`. Times are monotonic."""
 
     def __init__(self, settings: DoorConfig) -> None:
         self.settings = settings
@@ -37,7 +37,7 @@ class Door:
         self._lockdown = False
         self._active: set[Input] = set()
         self._entry: Cause = "grant"
-        self._entry_until = self._exit_until = self._beep_until = self._latched_at = -inf
+        self._entry_until = self._exit_until = self._beep_until = self._latched_at = self._lost_card_until = -inf
         self._held_at = inf
         self._was_released = self._forced = False
         self._opened_since_release = False
@@ -47,6 +47,8 @@ class Door:
         if decision.granted and decision.person:
             return self._admit("grant", self.settings.seconds(decision.person.extended), now)
         self._beep_until = now + BEEP_SECONDS
+        if decision.reason == Reason.LOST_CARD:
+            self._lost_card_until = now + LOST_CARD_SECONDS
         return False
 
     def unlock(self, now: float) -> bool:
@@ -89,14 +91,15 @@ class Door:
             "tamper": "tamper" in self._active,
             "forced": self._forced and self.settings.forced_alarm,
             "held open": now >= self._held_at,
+            "lost card": now < self._lost_card_until,
         }
         alarms = frozenset(alarm for alarm, on in standing.items() if on)
-        buzzing = bool(alarms - {"fire"}) or (now < self._beep_until and not cause)
+        buzzing = bool(alarms - {"fire", "lost card"}) or (now < self._beep_until and not cause)
         return DoorState(cause, self._lockdown, frozenset(self._active), alarms, buzzing)
 
     def due(self, now: float) -> float:
         """When time alone next changes something."""
-        moments = (self._entry_until, self._exit_until, self._beep_until, self._held_at)
+        moments = (self._entry_until, self._exit_until, self._beep_until, self._held_at, self._lost_card_until)
         return min((moment for moment in moments if moment > now), default=inf)
 
     def _admit(self, cause: Cause, seconds: float, now: float) -> bool:

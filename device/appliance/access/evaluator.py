@@ -181,4 +181,5 @@ class AttemptEvaluator:
             live=attempt.live,
             frames=len(attempt.readings),
             ms=1000 * (now - attempt.started),
+            nearest=match.person if match else None,
         )

@@ -5,6 +5,7 @@ from datetime import datetime
 from appliance.config.door import DoorSections
 from appliance.domain.person import Person
 from appliance.domain.reasons import Reason
+from appliance.domain.when import has_begun, has_ended
 
 
 def objection(config: DoorSections, person: Person, shown: Reason, local: datetime | None) -> Reason | None:
@@ -14,9 +15,9 @@ def objection(config: DoorSections, person: Person, shown: Reason, local: dateti
     if person.valid_from or person.valid_until:
         if local is None:
             return Reason.CLOCK_UNTRUSTED
-        if person.valid_from and local.date() < person.valid_from:
+        if person.valid_from and not has_begun(person.valid_from, local):
             return Reason.NOT_YET_VALID
-        if person.valid_until and local.date() > person.valid_until:
+        if person.valid_until and has_ended(person.valid_until, local):
             return Reason.EXPIRED
     schedules = [config.groups[group] for group in person.groups if group in config.groups]
     if person.groups and not schedules:

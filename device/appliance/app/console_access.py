@@ -2,16 +2,20 @@
 
 import socket
 import unicodedata
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 
-from appliance.app.control import Change
+from appliance.app.request import Command, DoorOrder
+from appliance.app.running_door import RunningDoor
 from appliance.app.site import Site
-from appliance.app.state import SiteState
+from appliance.app.transaction import Transaction
 from appliance.config.console import ConsoleConfig, is_address
+from appliance.domain.actor import Actor, Permission
+from appliance.domain.credential import SecretHash, hash_secret, secret_matches
 from appliance.domain.errors import ApplianceError
+from appliance.domain.event import Event, EventKind
 from appliance.files import write_whole
-from appliance.store.vault import hash_pin, pin_matches
 
 SETTING = "console_password"
 PASSWORD_LENGTH = (10, 1000)
@@ -19,25 +23,50 @@ CERTIFICATE, KEY = "console.crt", "console.key"  # In the site's folder.
 CERTIFICATE_DAYS = 820
 
 
-class SetPassword(Change):
-    password_hash: str | None  # None switches the console off.
-    by: str
+@dataclass(frozen=True)
+class ConsoleSetup:
+    """What the daemon hands to the console's process. A change in any of it restarts that process."""
 
-    def run(self, registry: SiteState) -> None:
-        store = registry.store
-        with store.database.transaction():
-            store.database.set(SETTING, self.password_hash or "")
-            store.log.add("console", {"state": "password set" if self.password_hash else "off", "by": self.by})
+    site: Site
+    config: ConsoleConfig
+    password_hash: str = field(repr=False)
+    certificate_time: float | None  # So that a renewed one is a change.
+
+
+class SetPassword(Command[None]):
+    """Set the console's password, which switches it on, or with None switch it off."""
+
+    action = "console.set_password"
+    permission = Permission.MANAGE_SITE
+
+    password_hash: SecretHash | None
+
+    def run(self, transaction: Transaction) -> None:
+        transaction.store.database.set(SETTING, self.password_hash or "")
+        transaction.log(Event(kind=EventKind.CONSOLE, state="password set" if self.password_hash else "off"))
+
+
+class NoteLogin(DoorOrder[None]):
+    """Log a login to the console, or a wrong password."""
+
+    action = "console.note_login"
+    permission = Permission.NOTE_LOGIN
+
+    accepted: bool
+
+    def run(self, door: RunningDoor, actor: Actor) -> None:
+        state = "accepted" if self.accepted else "wrong password"
+        door.record(Event(kind=EventKind.LOGIN, state=state, actor=actor.name))
 
 
 def hash_password(typed: str) -> str:
     if not PASSWORD_LENGTH[0] <= len(typed.strip()) <= PASSWORD_LENGTH[1] or not typed.isprintable():
         raise ApplianceError(f"a password has {PASSWORD_LENGTH[0]} to {PASSWORD_LENGTH[1]} printable characters")
-    return hash_pin(_as_typed_anywhere(typed))
+    return hash_secret(_as_typed_anywhere(typed))
 
 
 def password_matches(typed: str, stored: str) -> bool:
-    return pin_matches(_as_typed_anywhere(typed), stored)
+    return secret_matches(_as_typed_anywhere(typed), stored)
 
 
 def own_names(config: ConsoleConfig) -> list[str]:

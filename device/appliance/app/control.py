@@ -1,7 +1,6 @@
-"""How a command reaches the site's one writer: the daemon if it runs, and otherwise itself."""
+"""The control socket: its address, its messages, and the right to write that the daemon holds."""
 
 import fcntl
-import json
 import os
 import socket
 import time
@@ -9,75 +8,81 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from multiprocessing.connection import Connection
-from typing import Any, Protocol, TypeVar
+from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import PydanticSerializationError
 
+from appliance.app.request import Reply, Request
 from appliance.app.site import Site
-from appliance.app.state import SiteState
+from appliance.domain.actor import Actor
 from appliance.domain.checked import Checked
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import ERROR_KINDS, ApplianceError, Cure, Unavailable
 
 MAX_MESSAGE_BYTES = 32 * 2**20
 BUSY_SECONDS = 30.0
 REPLY_SECONDS = 120.0
 SOCKET_NAME = "control.sock"
 LONGEST_SOCKET_PATH = 100
-
-Reply = TypeVar("Reply", covariant=True)
-
-
-class Change(Checked):
-    """A request whose `run` takes the `SiteState`, and so works with or without a daemon."""
+DONE, FAILED = b"done", b"failed"
 
 
-class Order(Checked):
-    """A request whose `run` takes the running `Daemon`."""
+class Envelope(Checked):
+    """The first line of a message to the daemon. The request's fields follow it, as JSON."""
+
+    action: str
+    actor: Actor
 
 
-class Request(Protocol[Reply]):
-    def run(self, host: Any, /) -> Reply: ...
+class Failure(Checked):
+    """An error on its way from the daemon."""
 
-    def model_dump_json(self) -> str: ...
+    kind: str
+    message: str
+    cure: Cure | None = None
 
+    @classmethod
+    def of(cls, error: ApplianceError) -> "Failure":
+        return cls(kind=error.kind, message=str(error).encode(errors="backslashreplace").decode(), cure=error.cure)
 
-class Writer(Protocol):
-    def perform(self, request: Request[Reply]) -> Reply: ...
-
-
-class LocalWriter:
-    def __init__(self, registry: SiteState) -> None:
-        self._registry = registry
-
-    def perform(self, request: Request[Reply]) -> Reply:
-        return request.run(self._registry)
+    def as_error(self) -> ApplianceError:
+        return ERROR_KINDS[self.kind](self.message, self.cure)
 
 
-class Client:
-    """A connection to the daemon. A message is its kind, a newline, and JSON."""
+class DaemonLink:
+    """A connection to the daemon."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def perform(self, request: Request[Reply]) -> Reply:
+    def send(self, request: Request[Reply], actor: Actor) -> Reply:
         try:
-            self._connection.send_bytes(f"{type(request).__name__}\n{request.model_dump_json()}".encode())
+            self._connection.send_bytes(as_message(request, actor))
             if not self._connection.poll(REPLY_SECONDS):
-                raise ApplianceError(f"the daemon did not answer within {REPLY_SECONDS:.0f} s")
+                raise Unavailable(f"the daemon did not answer within {REPLY_SECONDS:.0f} s")
             outcome, _, body = self._connection.recv_bytes().partition(b"\n")
+            if outcome != DONE:
+                raise Failure.model_validate_json(body).as_error()
+            reply: Reply = reply_adapter(type(request)).validate_json(body)
         except (OSError, EOFError) as error:
-            raise ApplianceError("the daemon stopped before it answered; see `appliance log`") from error
-        if outcome != b"done":
-            raise ApplianceError(json.loads(body))
-        reply: Reply = reply_adapter(type(request)).validate_json(body)
+            raise Unavailable("the daemon stopped before it answered", Cure.READ_LOG) from error
+        except ValidationError as error:
+            raise Unavailable("the daemon is of another release", Cure.RESTART_DAEMON) from error
         return reply
 
     def close(self) -> None:
         self._connection.close()
 
 
+def as_message(request: Request[object], actor: Actor) -> bytes:
+    try:
+        return f"{Envelope(action=request.action, actor=actor).model_dump_json()}\n{request.model_dump_json()}".encode()
+    except PydanticSerializationError as error:
+        raise ApplianceError("something given is not text in this locale") from error
+
+
 @cache
-def reply_adapter(kind: type[Request[object]]) -> TypeAdapter[Any]:
+def reply_adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind.run.__annotations__["return"])
 
 
@@ -95,7 +100,7 @@ def socket_address(site: Site) -> Iterator[str]:
         os.close(folder)
 
 
-def connect(site: Site) -> Client | None:
+def connect(site: Site) -> DaemonLink | None:
     """None when no daemon is running."""
     with socket.socket(socket.AF_UNIX) as link:
         try:
@@ -103,46 +108,26 @@ def connect(site: Site) -> Client | None:
                 link.connect(address)
         except (FileNotFoundError, ConnectionRefusedError):
             return None
-        return Client(Connection(link.detach()))
+        return DaemonLink(Connection(link.detach()))
 
 
 @contextmanager
-def daemon_of(site: Site) -> Iterator[Client]:
-    client = connect(site)
-    if client is None:
-        raise ApplianceError(f"{site.home}: the daemon is not running; start it with `appliance run`")
-    with closing(client):
-        yield client
-
-
-@contextmanager
-def turn(site: Site) -> Iterator[Client | None]:
-    """Wait for the right to write (None), or for a connection to the daemon that has it."""
+def right_to_write(site: Site) -> Iterator[DaemonLink | None]:
+    """Wait until this process has it, which gives None, or for a link to the daemon that has it."""
     folder = os.open(site.home, os.O_RDONLY)
     deadline = time.monotonic() + BUSY_SECONDS
     try:
         while not _locked(folder):
-            if client := connect(site):
-                with closing(client):
-                    yield client
+            if link := connect(site):
+                with closing(link):
+                    yield link
                 return
             if time.monotonic() > deadline:
-                raise ApplianceError(f"{site.home}: another command is changing the site; try again when it ends")
+                raise Unavailable(f"{site.home}: another command is changing the site; try again when it ends")
             time.sleep(0.05)
         yield None
     finally:
         os.close(folder)
-
-
-@contextmanager
-def writer_of(site: Site) -> Iterator[Writer]:
-    site.require()
-    with turn(site) as client:
-        if client:
-            yield client
-        else:
-            with closing(SiteState(site)) as registry:
-                yield LocalWriter(registry)
 
 
 def _locked(folder: int) -> bool:

@@ -1,131 +1,102 @@
-"""Searching the log. Use a store of your own, from `site.store()`, so that the door never waits on a search."""
+"""Searching, exporting and checking the log."""
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from itertools import chain
 
+from pydantic import Field
+
+from appliance.app.request import Query
+from appliance.app.state import SiteState
+from appliance.domain import wording
+from appliance.domain.actor import Permission
+from appliance.domain.event import Event, code_of
 from appliance.domain.person import name_key
-from appliance.store.audit import Details
+from appliance.store.audit import LogCheck
+from appliance.store.log_filter import LogFilter
 from appliance.store.store import Store
 from appliance.tables import csv_lines
 
+CSV_HEADER = (
+    *("sequence", "time", "event", "person", "claimed", "granted", "reason", "details"),
+    *("code", "door", "actor", "attempt", "id"),
+)
 
-@dataclass(frozen=True)
-class Filter:
-    """What is left out lets everything through."""
 
-    person: str | None = None  # Recognised or claimed. An unknown name is an error.
+class SearchLog(Query[Iterator[Event]]):
+    """The entries that meet all the conditions given, oldest first. They are read as they are asked for."""
+
+    action = "log.search"
+    permission = Permission.VIEW
+
+    person: str | None = None  # The id of someone who was recognised or claimed.
     event: str | None = None
-    granted: bool | None = None  # Either value leaves only decisions.
+    granted: bool | None = None  # Only decisions with this outcome.
     since: datetime | None = None
     until: datetime | None = None  # Not included.
-    text: str | None = None  # Part of a name, a kind of event, a reason or another detail, in any case.
-    count: int | None = None  # Only this many of the newest.
+    text: str | None = None  # Part of a name, a kind of event, an actor, a reason or another detail, in any case.
+    count: int | None = Field(default=None, ge=1)  # Only this many of the newest.
     before: int | None = None  # A sequence. The next page is before the first entry of this one.
 
+    def run(self, state: SiteState) -> Iterator[Event]:
+        store, text = state.store, (self.text or "").strip()
+        part = text and name_key(text)
+        wanted = LogFilter(
+            person=store.people.get(self.person).number if self.person else None,
+            event=self.event,
+            granted=self.granted,
+            since=self.since.timestamp() if self.since else None,
+            until=self.until.timestamp() if self.until else None,
+            text=text,
+            named_by_text=tuple(each.number for each in store.people if part in name_key(each.name)) if part else (),
+            count=self.count,
+            before=self.before,
+        )
+        return search(store, wanted)
 
-@dataclass(frozen=True)
-class NamedEntry:
-    sequence: int
-    time: datetime  # In the system's zone.
-    event: str
-    person: str | None
-    claimed: str | None
-    details: Details
 
-    @property
-    def fields(self) -> dict[str, object]:
-        return {"event": self.event, "person": self.person, "claimed": self.claimed, **self.details}
+class CheckLog(Query[LogCheck]):
+    """Look through the whole log for entries that were altered, inserted or deleted."""
 
-    def as_json(self) -> dict[str, object]:
-        return self.fields | {"sequence": self.sequence, "time": self.time.isoformat(timespec="milliseconds")}
+    action = "log.check"
+    permission = Permission.VIEW
+
+    def run(self, state: SiteState) -> LogCheck:
+        return state.store.log.check()
 
 
-def search(store: Store, wanted: Filter) -> Iterator[NamedEntry]:
-    """Oldest first. The entries are read as they are asked for, so keep the store open."""
-    condition, values = _condition(store, wanted)
-    span = store.log.span
-    if wanted.before is not None:
-        span = range(span.start, max(0, min(span.stop, wanted.before)))
-    if wanted.count:
-        span = range(store.log.start_of_newest(wanted.count, condition, values, span), span.stop)
+def search(store: Store, wanted: LogFilter) -> Iterator[Event]:
+    """With people under the names that they have now."""
 
     @cache
-    def name(number: int | None) -> str | None:
+    def name(number: int) -> str:
         person = store.people.by_number(number)
-        return None if number is None else person.name if person else f"(removed user {number})"
+        return person.name if person else f"(removed user {number})"
 
-    return (
-        NamedEntry(
-            entry.sequence,
-            datetime.fromtimestamp(entry.time).astimezone(),
-            entry.event,
-            name(entry.person),
-            name(entry.claimed),
-            entry.details,
-        )
-        for entry in store.log.entries(condition, values, span)
-    )
+    return store.log.search(wanted, name)
 
 
-def as_csv(entries: Iterable[NamedEntry]) -> Iterator[str]:
+def as_csv(events: Iterable[Event]) -> Iterator[bytes]:
     """Line by line, with the line ends."""
-    header = ("sequence", "time", "event", "person", "claimed", "granted", "reason", "details")
-    return csv_lines(chain([header], map(_cells, entries)))
+    return map(str.encode, csv_lines(chain([CSV_HEADER], map(_cells, events))))
 
 
-def _cells(entry: NamedEntry) -> tuple[object, ...]:
-    rest = dict(entry.details)
-    granted, reason = rest.pop("granted", None), rest.pop("reason", None)
+def _cells(event: Event) -> tuple[object, ...]:
+    particulars = wording.particulars(event)
     return (
-        entry.sequence,
-        entry.time.isoformat(timespec="milliseconds"),
-        entry.event,
-        entry.person,
-        entry.claimed,
-        None if granted is None else "yes" if granted else "no",
-        reason,
-        json.dumps(rest) if rest else None,
+        event.sequence,
+        wording.logged_at(event).isoformat(timespec="milliseconds"),
+        event.kind.value,
+        event.person and event.person.name,
+        event.claimed and event.claimed.name,
+        None if event.granted is None else "yes" if event.granted else "no",
+        wording.reason_of(event),
+        json.dumps(particulars) if particulars else None,
+        event.reason and code_of(event.reason),
+        event.door,
+        event.actor,
+        event.attempt,
+        event.id,
     )
-
-
-def _condition(store: Store, wanted: Filter) -> tuple[str, list[object]]:
-    terms: dict[str, list[object]] = {"1": []}
-    if wanted.person:
-        terms["? IN (person, claimed)"] = [store.people.named(wanted.person).number]
-    if wanted.event:
-        terms["event = ?"] = [_storable(wanted.event).lower()]
-    if wanted.granted is not None:
-        terms["event = 'decision' AND instr(details, ?)"] = [json.dumps({"granted": wanted.granted})[1:-1]]
-    if wanted.since:
-        terms["time >= ?"] = [wanted.since.timestamp()]
-    if wanted.until:
-        terms["time < ?"] = [wanted.until.timestamp()]
-    if text := _storable(wanted.text or ""):
-        part = name_key(text)
-        numbers = ", ".join(str(person.number) for person in store.people if part in name_key(person.name))
-        # Only values are searched: every decision has the keys "granted" and "live".
-        in_details = (
-            "details LIKE ? ESCAPE '!' AND json_valid(details) AND "
-            "EXISTS (SELECT 1 FROM json_tree(details) WHERE type = 'text' AND atom LIKE ? ESCAPE '!')"
-        )
-        outcome = {"granted": '"granted": true', "denied": '"granted": false'}.get(part)
-        named = f"person IN ({numbers}) OR claimed IN ({numbers})"
-        terms[f"({named} OR event LIKE ? ESCAPE '!' OR instr(details, ?) OR {in_details})"] = [
-            _pattern(text),
-            outcome,
-            _pattern(json.dumps(text)[1:-1]),
-            _pattern(text),
-        ]
-    return " AND ".join(terms), list(chain.from_iterable(terms.values()))
-
-
-def _storable(typed: str) -> str:
-    return typed.strip().encode(errors="replace").decode()
-
-
-def _pattern(text: str) -> str:
-    return "%" + "".join(f"!{letter}" if letter in "!%_" else letter for letter in text) + "%"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from appliance.app.staging import tidy
 from appliance.config.file import STARTER, Config, load_config
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import ApplianceError, Conflict, Cure, NotFound
 from appliance.files import content_id, write_whole
 from appliance.store.database import Database
 from appliance.store.store import Store
@@ -17,6 +17,8 @@ SYSTEM_HOME = Path("/var/lib/appliance")
 
 @dataclass(frozen=True)
 class Site:
+    """The folder that holds one door's config, database, key and bundles."""
+
     home: Path
 
     @classmethod
@@ -65,14 +67,15 @@ class Site:
         self.require()
         return load_config(self.config_path)
 
-    def store(self) -> Store:
+    def store(self, upgrade: bool = False) -> Store:
+        """For the app's own use. Only the holder of the right to write may `upgrade` an earlier schema."""
         self.require()
-        return Store(self.database_path, Vault.load(self.key_path))
+        return Store(self.database_path, Vault.load(self.key_path), upgrade)
 
     def require_absent(self) -> None:
         tidy(self.database_path)
         if self.database_path.exists():
-            raise ApplianceError(f"{self.home}: already a site; `appliance models install` changes its bundle")
+            raise Conflict(f"{self.home}: already a site", Cure.CHANGE_BUNDLE)
 
     def create(self, bundle: Path) -> None:
         """The database comes last, since its presence is what makes the folder a site."""
@@ -98,9 +101,13 @@ class Site:
         write_whole(self.bundle_path(bundle), source.read_bytes())
         return bundle
 
+    def keep_bundles(self, *kept: str) -> None:
+        """Delete the files of all others."""
+        for path in self.home.glob(self.bundle_path("[0-9a-f]" * 16).name):
+            if path.stem not in kept:
+                path.unlink()
+
     def require(self) -> None:
         tidy(self.database_path)
         if not self.database_path.exists():
-            raise ApplianceError(
-                f"{self.home}: no site here ({self.database_path.name} is missing); run `appliance init`"
-            )
+            raise NotFound(f"{self.home}: no site here ({self.database_path.name} is missing)", Cure.MAKE_SITE)

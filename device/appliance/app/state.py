@@ -1,56 +1,117 @@
-"""A site as its one writer holds it: the store, and the gallery that mirrors it."""
+"""An open site: its store, its config, and what is kept in memory to mirror the store."""
 
+from dataclasses import dataclass
 from functools import cached_property
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from appliance.app.site import Site
-from appliance.arrays import Vectors
-from appliance.recognition.bundle import REINSTALL, Bundle
-from appliance.recognition.gallery import Gallery
-from appliance.store.biometrics import PackedTemplate
+from appliance.config.file import Config
+from appliance.domain.person import Person
+from appliance.store.store import Store
+
+# Recognition is imported where it is used, so that commands which only read start quickly.
+if TYPE_CHECKING:
+    from appliance.arrays import Vectors
+    from appliance.recognition.bundle import Bundle
+    from appliance.recognition.gallery import Gallery
+
+LOCKDOWN = "lockdown"  # The name of a setting.
 
 
-def pack(template: Vectors) -> dict[str, bytes]:
-    return {expert: vector.astype("<f4").tobytes() for expert, vector in template.items()}
+@dataclass(frozen=True)
+class PreloadedGallery:
+    """The gallery of a bundle that is about to be switched to, and how many changes it has seen."""
 
-
-def unpack(template: PackedTemplate) -> Vectors:
-    return {expert: np.frombuffer(packed, "<f4") for expert, packed in template.items()}
+    bundle: str
+    gallery: "Gallery"
+    changes_seen: int
 
 
 class SiteState:
-    def __init__(self, site: Site) -> None:
+    """One connection to a site. The config, the bundle, the gallery and the passes are loaded when first needed."""
+
+    def __init__(self, site: Site, upgrade: bool = False) -> None:
         self.site = site
-        self.config = site.config()
-        self.store = site.store()
+        self.store = site.store(upgrade)
+        self._changes = 0
+        self._last_change: dict[int, int] = {}  # By user number.
+        self._preloaded: PreloadedGallery | None = None
 
     def close(self) -> None:
-        self.store.database.close()
+        self.store.close()
 
     @cached_property
-    def bundle(self) -> Bundle:
-        return Bundle.open(self.site.bundle_path(self.store.bundle), REINSTALL)
+    def config(self) -> Config:
+        return self.site.config()
 
     @cached_property
-    def gallery(self) -> Gallery:
+    def bundle(self) -> "Bundle":
+        return self._open_bundle(self.store.bundle)
+
+    @cached_property
+    def gallery(self) -> "Gallery":
+        return self.load_gallery(self.store, self.store.bundle)
+
+    @cached_property
+    def passes(self) -> dict[int, Person]:
+        """The visitors, by user number."""
+        return {person.number: person for person in self.store.people.visitors()}
+
+    @property
+    def locked_down(self) -> bool:
+        return self.store.database.setting(LOCKDOWN) == "on"
+
+    def second_store(self) -> Store:
+        """Another connection, for slow work that must not hold up this one."""
+        return Store(self.site.database_path, self.store.database.vault)
+
+    def template(self, person: int) -> "Vectors":
+        from appliance.arrays import unpack
+
+        return unpack(dict(self.store.faces.templates(self.store.bundle, person)).get(person, {}))
+
+    def load_gallery(self, store: Store, bundle: str) -> "Gallery":
+        from appliance.arrays import unpack
+        from appliance.recognition.gallery import Gallery
+
         settings = self.config.recognition
-        gallery = Gallery(self.bundle.design, settings.risk, settings.claim_risk)
-        for person, template in self.store.biometrics.templates(self.store.bundle):
+        gallery = Gallery(self._open_bundle(bundle).design, settings.risk, settings.claim_risk)
+        for person, template in store.faces.templates(bundle):
             gallery.put(person, unpack(template))
         return gallery
 
-    def template(self, person: int) -> Vectors:
-        return unpack(dict(self.store.biometrics.templates(self.store.bundle, person)).get(person, {}))
-
-    def refresh(self, person: int) -> None:
-        """Bring a loaded gallery in line with what is now stored for this person."""
+    def refresh(self, number: int) -> None:
+        """Bring what is loaded in line with what is now stored for this person."""
+        self._changes += 1
+        self._last_change[number] = self._changes
         if "gallery" in vars(self):
-            self.gallery.remove(person)
-            if template := self.template(person):
-                self.gallery.put(person, template)
+            self.gallery.remove(number)
+            if template := self.template(number):
+                self.gallery.put(number, template)
+        if "passes" in vars(self):
+            # Replaced whole, since other threads read it without the lock.
+            passes = {key: each for key, each in self.passes.items() if key != number}
+            person = self.store.people.by_number(number)
+            self.passes = passes | {number: person} if person and person.visitor else passes
 
-    def reload(self) -> None:
-        """Forget the bundle and the gallery, after a change to all of them."""
+    def preload_gallery(self, bundle: str) -> None:
+        """On a connection of its own, so that the door goes on meanwhile."""
+        changes_seen = self._changes
+        with self.second_store() as store:
+            if bundle != store.bundle:
+                self._preloaded = PreloadedGallery(bundle, self.load_gallery(store, bundle), changes_seen)
+
+    def follow_bundle(self) -> None:
+        """After a switch: take up the preloaded gallery, with whatever has changed since it was read."""
         for name in ("bundle", "gallery"):
             vars(self).pop(name, None)
+        preloaded, self._preloaded = self._preloaded, None
+        if preloaded and preloaded.bundle == self.store.bundle:
+            self.gallery = preloaded.gallery
+            for number in [key for key, change in self._last_change.items() if change > preloaded.changes_seen]:
+                self.refresh(number)
+
+    def _open_bundle(self, bundle: str) -> "Bundle":
+        from appliance.recognition.bundle import REINSTALL, Bundle
+
+        return Bundle.open(self.site.bundle_path(bundle), REINSTALL)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli.options import the_site
+from appliance.cli.options import site_client, the_site
 from appliance.cli.output import say
 from appliance.domain.errors import ApplianceError
 
@@ -24,16 +24,15 @@ def backup(
 
     Example: appliance backup /mnt/stick/door.backup
     """
-    from appliance.app.backup import create as backup
+    from appliance.app.backup.create import MakeBackup, may_replace
     from appliance.cli.saving import saving
 
-    site = the_site()
-    site.require()
-    if file.is_file() and not _replaceable(file):
+    the_site().require()
+    if file.is_file() and not may_replace(file):
         raise ApplianceError(f"{file}: exists, and is not a backup; choose another name")
     passphrase = _passphrase(passphrase_file, confirm=True)
-    with saving(file) as target:
-        target.writelines(backup.backup(site, passphrase))
+    with site_client() as client, saving(file) as target:
+        target.writelines(client.send(MakeBackup(passphrase=passphrase)))
     if str(file) != "-":
         say(f"Backed up to {file}. Without the passphrase it cannot be restored.")
 
@@ -45,20 +44,14 @@ def restore(
 
     Example: appliance restore /mnt/stick/door.backup
     """
-    from appliance.app.backup import restore
+    from appliance.app.backup.restore import RestoreBackup
 
-    with file.open("rb") as source:
-        restored = restore.restore(the_site(), source, str(file), _passphrase(passphrase_file, confirm=False))
+    file.stat()  # A missing file is named before the passphrase is asked for.
+    with site_client() as client:
+        restored = client.send(RestoreBackup(file=file, passphrase=_passphrase(passphrase_file, confirm=False)))
     say(f"Restored the backup of {restored.made:%Y-%m-%d %H:%M}. People enrolled: {restored.people}.")
     for note in restored.notes:
         say(note)
-
-
-def _replaceable(file: Path) -> bool:
-    from appliance.store.archive import MAGIC
-
-    with file.open("rb") as old:
-        return old.read(len(MAGIC)) in (MAGIC, b"")
 
 
 def _passphrase(file: Path | None, confirm: bool) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from appliance.cli.options import CameraOption, ConsentOption, asked_consent, site_networks, the_site
+from appliance.cli.options import CameraOption, ConsentOption, asked_consent, site_client, site_networks, the_site
 from appliance.cli.output import Guide, JsonOption, say, say_json, warn
 from appliance.domain.errors import ApplianceError
 
@@ -60,8 +60,8 @@ def calibrate(
 
     Example: appliance calibrate --marker-mm 40
     """
+    from appliance.app.camera import door_frames
     from appliance.capture.registration import FILE_NAME, Registration
-    from appliance.daemon.camera import door_frames
     from appliance.files import write_whole
     from appliance.tools.calibration import Calibrator
     from appliance.tools.snapshot import side_by_side
@@ -69,7 +69,10 @@ def calibrate(
     site = the_site()
     overlay = _picture_path(overlay or site.home / "overlay.png")
     calibrator, before = Calibrator(site_networks().finder, marker_mm), Registration.load(site.home)
-    with closing(door_frames(site, str(recording) if recording else None, paced=False)) as frames:
+    with (
+        site_client() as client,
+        closing(door_frames(client, str(recording) if recording else None, paced=False)) as frames,
+    ):
         calibrator.watch(frames, Guide())
     fits = calibrator.fits()
     _save_picture(overlay, side_by_side([fit.overlay for fit in fits]))
@@ -100,15 +103,15 @@ def record(
 
     Example: appliance record Ada --out our-faces --consent "signed form" --glasses
     """
+    from appliance.app.camera import door_frames
     from appliance.capture.registration import Registration
-    from appliance.daemon.camera import door_frames
     from appliance.domain.person import clean_name
     from appliance.tools.recorder import LIGHTS, Recorder
 
     site, guide = the_site(), Guide()
     name, consent = clean_name(name), asked_consent(consent)
     recorder = Recorder(site_networks().finder, Registration.load(site.home), out, name)
-    with closing(door_frames(site, camera, paced=False)) as frames:
+    with site_client() as client, closing(door_frames(client, camera, paced=False)) as frames:
         for worn, light in product((False, True) if glasses else (False,), LIGHTS):
             guide(f"glasses {'on' if worn else 'off'}, and light the face {LIGHTS[light]}")
             if sys.stdin.isatty():
@@ -122,14 +125,14 @@ def record(
 
 
 def _snapshot(path: Path, camera: str | None, as_json: bool) -> None:
+    from appliance.app.camera import door_frames
     from appliance.capture.registration import Registration
-    from appliance.daemon.camera import door_frames
     from appliance.recognition.pipeline import FacePipeline
     from appliance.tools.snapshot import snapshot
 
     site, path = the_site(), _picture_path(path)
     pipeline = FacePipeline(site_networks(), site.config().recognition.min_face_width, Registration.load(site.home))
-    with closing(door_frames(site, camera, paced=False)) as frames:
+    with site_client() as client, closing(door_frames(client, camera, paced=False)) as frames:
         frame, picture = snapshot(frames, pipeline)
     _save_picture(path, picture)
     flaw, silent = pipeline.last.flaw, [spectrum for spectrum, other in frame.others.items() if other is None]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli.options import asker, the_site
+from appliance.cli.options import site_client, the_site
 from appliance.cli.output import say
 from appliance.domain.errors import ApplianceError
 
@@ -63,7 +63,6 @@ def certificate(
 
 def _set(password_hash: str | None) -> None:
     from appliance.app.console_access import SetPassword
-    from appliance.app.control import writer_of
 
-    with writer_of(the_site()) as writer:
-        writer.perform(SetPassword(password_hash=password_hash, by=asker()))
+    with site_client() as client:
+        client.send(SetPassword(password_hash=password_hash))

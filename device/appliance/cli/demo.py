@@ -18,7 +18,7 @@ def demo(
 
     Example: appliance demo --camera 0
     """
-    from appliance.app.setup import chosen_bundle
+    from appliance.app.models.choice import chosen_bundle
     from appliance.demo.picture import save_picture
     from appliance.demo.samples import sample_faces
     from appliance.demo.script import perform

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from appliance.cli.options import asker, the_site
+from appliance.cli.options import site_client
 from appliance.cli.output import JsonOption, say, say_json, warn
 
 if TYPE_CHECKING:
@@ -37,15 +37,12 @@ def doctor(
 
 
 def _findings(camera: str | None, walk: bool) -> "Iterator[Finding]":
-    from appliance.app.control import daemon_of
     from appliance.tools.doctor import Doctor
     from appliance.tools.wiring_test import WiringTest
 
-    site = the_site()
-    site.require()
-    yield from Doctor(site, camera).examine()
-    if walk:
-        with daemon_of(site) as daemon:
-            yield from WiringTest(
-                daemon, site.config(), asker(), warn, lambda text: typer.confirm(text, err=True)
-            ).findings()
+    with site_client() as client:
+        client.site.require()
+        yield from Doctor(client, camera).examine()
+        if walk:
+            test = WiringTest(client, client.site.config(), warn, lambda text: typer.confirm(text, err=True))
+            yield from test.findings()

@@ -1,22 +1,24 @@
 """Running the door, and giving it orders."""
 
 import signal
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from appliance.cli.options import asker, read_pin, the_site
-from appliance.cli.output import JsonOption, describe, say, say_json, say_table, warn
+from appliance.cli.options import read_pin, site_client, the_site
+from appliance.cli.output import JsonOption, say, say_json, say_table, warn
 from appliance.domain.errors import ApplianceError
 
 if TYPE_CHECKING:
-    from appliance.app.events import Event
+    from appliance.domain.event import Event
 
 
 class Switch(StrEnum):
+    """The argument of `lockdown`."""
+
     on = "on"
     off = "off"
 
@@ -36,13 +38,16 @@ def run(
     Example: appliance run --camera 0
     """
     from appliance.daemon.daemon import Daemon
+    from appliance.domain import wording
 
     def show(event: "Event") -> None:
-        fields = event.as_json()
         if no_names:
-            fields |= dict.fromkeys(fields.keys() & {"person", "claimed"})
+            event = event.model_copy(update={"person": None, "claimed": None})
         with suppress(OSError):  # The door goes on when nobody reads its output.
-            say_json(fields) if as_json else say(f"{datetime.fromtimestamp(event.time):%H:%M:%S} {describe(fields)}")
+            if as_json:
+                say_json(wording.as_json(event))
+            else:
+                say(f"{datetime.fromtimestamp(event.time):%H:%M:%S} {wording.sentence(event)}")
 
     with Daemon(the_site(), camera, [show]) as daemon:
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -61,14 +66,13 @@ def present(
 
     Example: appliance present --card 4711
     """
-    from appliance.app.control import daemon_of
-    from appliance.daemon.orders import Swipe, TypePin
+    from appliance.app.door_orders import Swipe, TypePin
 
-    with daemon_of(the_site()) as daemon:
+    with site_client() as client:
         if card is not None and user is None:
-            daemon.perform(Swipe(card=card))
+            client.send(Swipe(card=card))
         elif user is not None and card is None:
-            daemon.perform(TypePin(user=user, pin=read_pin(confirm=False)[:64]))
+            client.send(TypePin(user=user, pin=read_pin(confirm=False)[:64]))
         else:
             raise ApplianceError("give either --card or --user")
     say("Given to the reader. The daemon's output and `appliance log` show the decision.")
@@ -79,11 +83,10 @@ def status(as_json: JsonOption = False) -> None:
 
     Example: appliance status --json
     """
-    from appliance.app.control import daemon_of
-    from appliance.daemon.orders import GetStatus
+    from appliance.app.door_orders import GetStatus
 
-    with daemon_of(the_site()) as daemon:
-        now = daemon.perform(GetStatus())
+    with site_client() as client:
+        now = client.send(GetStatus())
     if as_json:
         say_json({"event": "status"} | now.model_dump(mode="json"))
         return
@@ -105,11 +108,10 @@ def unlock() -> None:
 
     Example: appliance unlock
     """
-    from appliance.app.control import daemon_of
-    from appliance.daemon.orders import Unlock
+    from appliance.app.door_orders import Unlock
 
-    with daemon_of(the_site()) as daemon:
-        daemon.perform(Unlock(by=asker()))
+    with site_client() as client:
+        client.send(Unlock())
     say("Released.")
 
 
@@ -118,13 +120,10 @@ def lockdown(switch: Annotated[Switch, typer.Argument(case_sensitive=False)]) ->
 
     Example: appliance lockdown on
     """
-    from appliance.app.admission import Lockdown
-    from appliance.app.control import connect, writer_of
+    from appliance.app.door_orders import Lockdown
 
-    site = the_site()
-    client = connect(site)  # A running daemon must hear this even if the config on disk is broken.
-    with closing(client) if client else writer_of(site) as writer:
-        writer.perform(Lockdown(on=switch == Switch.on, by=asker()))
+    with site_client() as client:
+        client.send(Lockdown(on=switch == Switch.on))
     say(f"Lockdown is {switch}.")
 
 
@@ -133,11 +132,10 @@ def reload() -> None:
 
     Example: appliance reload
     """
-    from appliance.app.control import daemon_of
-    from appliance.daemon.orders import Reload
+    from appliance.app.door_orders import Reload
 
-    with daemon_of(the_site()) as daemon:
-        waiting = daemon.perform(Reload())
+    with site_client() as client:
+        waiting = client.send(Reload())
     say("Reloaded.")
     if waiting:
         warn(f"Restart the daemon to apply {', '.join(waiting)}.")

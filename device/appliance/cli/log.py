@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli.options import the_site
-from appliance.cli.output import JsonOption, describe, say, say_json
+from appliance.cli.options import site_client
+from appliance.cli.output import JsonOption, say, say_json
 from appliance.domain.errors import ApplianceError
 
 USUAL_COUNT = 200
@@ -18,7 +18,7 @@ def log(
         int | None,
         typer.Option(min=1, max=10**9, help=f"How many of the newest entries: {USUAL_COUNT}, or with --csv all."),
     ] = None,
-    person: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person's entries.")] = None,
+    person: Annotated[str | None, typer.Option(metavar="PERSON", help="Only this person's entries.")] = None,
     event: Annotated[str | None, typer.Option(metavar="KIND", help="Only this kind, such as decision.")] = None,
     granted: Annotated[bool | None, typer.Option("--granted/--denied", help="Only these decisions.")] = None,
     since: Annotated[str | None, typer.Option(metavar="DATE", help="The first day.")] = None,
@@ -32,34 +32,42 @@ def log(
 
     Example: appliance log --person Ada --since 2030-03-01 --denied
     """
-    from appliance.app.history import Filter, as_csv, search
+    from appliance.app.history import CheckLog, SearchLog, as_csv
+    from appliance.app.people.queries import FindPerson
     from appliance.cli.saving import saving
+    from appliance.domain import wording
 
     if csv and (as_json or check):
         raise ApplianceError("--csv goes with neither --json nor --check")
-    site = the_site()
-    site.config()
-    count = last or (None if csv else USUAL_COUNT)
-    wanted = Filter(person, event, granted, _midnight("--since", since, 0), _midnight("--until", until, 1), text, count)
-    with site.store() as store:
+    with site_client() as client:
+        client.site.config()
         if check:
-            verdict = store.log.check()
+            verdict = client.send(CheckLog())
             if as_json:
                 say_json({"event": "checked", "entries": verdict.entries, "faults": verdict.faults})
             else:
                 for line in verdict.faults or [f"The log is intact: {verdict.entries} entries."]:
                     say(line)
             raise typer.Exit(1 if verdict.faults else 0)
-        entries = search(store, wanted)
+        wanted = SearchLog(
+            person=client.send(FindPerson(reference=person)).id if person else None,
+            event=event,
+            granted=granted,
+            since=_midnight("--since", since, 0),
+            until=_midnight("--until", until, 1),
+            text=text,
+            count=last or (None if csv else USUAL_COUNT),
+        )
+        entries = client.send(wanted)
         if csv:
             with saving(csv) as file:
-                file.writelines(map(str.encode, as_csv(entries)))
+                file.writelines(as_csv(entries))
             return
         for entry in entries:
             if as_json:
-                say_json(entry.as_json())
+                say_json(wording.as_json(entry))
             else:
-                say(f"{entry.time:%Y-%m-%d %H:%M:%S} {describe(entry.fields)}")
+                say(f"{wording.logged_at(entry):%Y-%m-%d %H:%M:%S} {wording.sentence(entry)}")
 
 
 def _midnight(option: str, typed: str | None, days_later: int) -> datetime | None:

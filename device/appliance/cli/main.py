@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli import backup, cameras, console, demo, doctor, door, enroll, log, models, people, verify
+from appliance.cli import backup, cameras, console, demo, doctor, door, enroll, log, models, people, verify, visitors
+from appliance.cli.cures import with_cure
 from appliance.cli.output import say, warn
 from appliance.domain.errors import ApplianceError
 
@@ -39,6 +40,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(people.app, name="people")
+app.add_typer(visitors.app, name="visitors")
 app.add_typer(models.app, name="models")
 app.add_typer(console.app, name="console")
 
@@ -70,7 +72,7 @@ def main() -> None:
     try:
         app()
     except ApplianceError as error:
-        _fail(str(error))
+        _fail(with_cure(error))
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except ModuleNotFoundError as error:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from appliance.cli.options import ModelsOption, the_site
+from appliance.cli.options import ModelsOption, site_client, the_site
 from appliance.cli.output import download_progress, say, tracked, warn
 
 if TYPE_CHECKING:
@@ -26,12 +26,13 @@ def init(
 
     Example: APPLIANCE_HOME=~/door appliance init
     """
-    from appliance.app.setup import chosen_bundle, create_site
+    from appliance.app.maintenance import CreateSite
+    from appliance.app.models.choice import chosen_bundle
 
     site = the_site()
     site.require_absent()
-    with download_progress() as progress, chosen_bundle(bundle, models, progress) as choice:
-        create_site(site, choice.networks.bundle)
+    with download_progress() as progress, chosen_bundle(bundle, models, progress) as choice, site_client() as client:
+        client.send(CreateSite(bundle=choice.networks.bundle.path))
     if choice.warning:
         warn(choice.warning)
     say(f"Made a site in {site.home} on the {choice.networks.bundle.design.name} bundle. Next: appliance enroll NAME")
@@ -47,7 +48,7 @@ def install(
 
     Example: appliance models install my-door.bundle
     """
-    from appliance.app.setup import chosen_bundle
+    from appliance.app.models.choice import chosen_bundle
 
     the_site().config()
     with download_progress() as progress, chosen_bundle(bundle, models, progress) as choice:
@@ -62,14 +63,11 @@ def rollback(force: ForceOption = False) -> None:
 
     Example: appliance models rollback
     """
-    from contextlib import closing
-
-    from appliance.app.bundles import previous_bundle
-    from appliance.app.state import SiteState
+    from appliance.app.models.commands import GetBundle
     from appliance.recognition.networks import Networks
 
-    with closing(SiteState(the_site())) as registry:
-        bundle = previous_bundle(registry)
+    with site_client() as client:
+        bundle = client.send(GetBundle(previous=True))
     _switch(Networks.load(bundle), force)
 
 
@@ -79,9 +77,7 @@ def show(file: Annotated[Path | None, typer.Argument(help="By default, the site'
 
     Example: appliance models show
     """
-    from contextlib import closing
-
-    from appliance.app.state import SiteState
+    from appliance.app.models.commands import GetRecognition
     from appliance.config.faces import DEFAULT_RISK
     from appliance.recognition.bundle import Bundle
     from appliance.recognition.scoring import claim_threshold, face_alone_threshold
@@ -90,8 +86,8 @@ def show(file: Annotated[Path | None, typer.Argument(help="By default, the site'
     if file:
         design = Bundle.open(file).design
     else:
-        with closing(SiteState(the_site())) as registry:
-            gallery = registry.gallery
+        with site_client() as client:
+            gallery = client.send(GetRecognition()).gallery
         design, risk, claim_risk, enrolled = gallery.design, gallery.risk, gallery.claim_risk, len(gallery)
     say(f"{design.name}: {design.origin}")
     say(f"Licence: {design.licence}")
@@ -112,13 +108,14 @@ def show(file: Annotated[Path | None, typer.Argument(help="By default, the site'
 
 
 def _switch(networks: "Networks", force: bool) -> None:
-    from appliance.app.install import install
+    from appliance.app.models.install import install
 
-    lost = install(the_site(), networks, force, lambda people: tracked(people, "Rebuilding templates"))
+    with site_client() as client:
+        lost = install(client, networks, force, lambda people: tracked(people, "Rebuilding templates"))
     say(f"The site now uses the {networks.bundle.design.name} bundle.")
     design = networks.bundle.design
     if not (design.liveness and any(matcher.face_alone for matcher in design.matchers)):
         warn("On this bundle a face counts only with a card or PIN. `appliance models rollback` goes back.")
-    for name in lost:
-        warn(f"{name} must enrol again.")
+    for person in lost:
+        warn(f"{person.name} must enrol again.")
     raise typer.Exit(1 if lost else 0)

@@ -9,17 +9,26 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from appliance.cli.output import warn
+from appliance.domain.errors import ApplianceError
+
 if TYPE_CHECKING:
+    from appliance.app.client import Client
     from appliance.app.site import Site
+    from appliance.domain.person import Person
     from appliance.recognition.networks import Networks
 
 
 class SpectrumName(StrEnum):
+    """The values of --spectrum."""
+
     visible = "visible"
     nir = "nir"
 
 
 class FactorsName(StrEnum):
+    """The values of --factors."""
+
     face = "face"
     both = "credential+face"
     credential = "credential"
@@ -30,7 +39,18 @@ SpectrumOption = Annotated[
 ]
 CameraOption = Annotated[str | None, typer.Option(metavar="SOURCE", help="Use this camera, not the door's.")]
 ConsentOption = Annotated[str | None, typer.Option(help="How and when the person agreed.")]
-CardOption = Annotated[str | None, typer.Option(metavar="N", help="The number of their card.")]
+PersonArgument = Annotated[
+    str, typer.Argument(help="A name, a staff ID or a user number. user:7 is always the number.")
+]
+GroupsOption = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Their groups, in place of any before. Repeat for each.")
+]
+FromOption = Annotated[
+    str | None, typer.Option("--from", metavar="WHEN", help="Their first day, a day and time, like +2h, or none.")
+]
+UntilOption = Annotated[
+    str | None, typer.Option("--until", metavar="WHEN", help="Their last day, a day and time, like +2h, or none.")
+]
 PinOption = Annotated[bool, typer.Option("--pin", help="Ask for a PIN, or read it from standard input.")]
 FactorsOption = Annotated[
     FactorsName | None,
@@ -48,18 +68,37 @@ def the_site() -> "Site":
     return Site.default()
 
 
-def asker() -> str:
-    """The account behind this command."""
+def site_client() -> "Client":
+    """Whoever can read the site's folder holds its key, and so has every permission. The log names their account."""
+    from appliance.app.client import Client
+    from appliance.domain.actor import Actor
+
     try:
-        return os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name
+        account = os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name
     except KeyError:
-        return f"uid {os.getuid()}"
+        account = f"uid {os.getuid()}"
+    return Client(the_site(), Actor.owner(account.encode(errors="backslashreplace").decode()[:200]))
 
 
 def site_networks() -> "Networks":
-    from appliance.app.enrolment import session as enrolment
+    from appliance.app.enrolment.reader import FaceReader
 
-    return enrolment.site_networks(the_site())
+    with site_client() as client:
+        return FaceReader(client).networks
+
+
+def typed_when(option: str, typed: str | None) -> str | None:
+    """Only the word `none` takes a date away, so that an empty shell variable cannot."""
+    if typed is not None and not typed.strip():
+        raise ApplianceError(f"{option}: expected a day, a day and time, a span such as +2h, or none")
+    return "" if typed and typed.strip().lower() == "none" else typed
+
+
+def warn_of_clock(person: "Person") -> None:
+    from appliance.app.clock import clock_trusted
+
+    if (person.groups or person.valid_from or person.valid_until) and not clock_trusted(the_site().config().time):
+        warn(f"The clock is not trusted, so dates and hours keep {person.name} out for now; see `appliance doctor`.")
 
 
 def asked_consent(given: str | None) -> str:
@@ -72,7 +111,7 @@ def asked_consent(given: str | None) -> str:
 
 def read_pin(confirm: bool) -> str:
     """Never an argument, which other users and the shell's history could read."""
-    from appliance.domain.person import PIN_DIGITS
+    from appliance.domain.credential import PIN_DIGITS
 
     if sys.stdin.isatty():
         question = f"PIN, of {PIN_DIGITS[0]} to {PIN_DIGITS[1]} digits"
@@ -81,7 +120,6 @@ def read_pin(confirm: bool) -> str:
 
 
 def new_pin_hash() -> str:
-    from appliance.domain.person import clean_pin
-    from appliance.store.vault import hash_pin
+    from appliance.domain.credential import clean_pin, hash_secret
 
-    return hash_pin(clean_pin(read_pin(confirm=True)))
+    return hash_secret(clean_pin(read_pin(confirm=True)))

@@ -31,20 +31,6 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     print("\n".join(map(_one_line, lines)))
 
 
-def describe(fields: Mapping[str, object]) -> str:
-    """An event in words."""
-    if fields["event"] != "decision":
-        told = {key: value for key, value in fields.items() if key not in ("event", "id", "time", "sequence")}
-        plain = [str(told.pop(key)) for key in ("person", "state", "reason") if told.get(key)]
-        rest = [key if value is True else f"{key} {value}" for key, value in told.items() if value]
-        return f"{fields['event']} {', '.join(plain + rest)}".strip()
-    who = fields["person"] or (fields["claimed"] and f"claiming to be {fields['claimed']}")
-    live = {True: "live", False: "not live", None: "liveness not judged"}[fields["live"]]  # type: ignore[index]
-    score = "" if fields["score"] is None else f"score {fields['score']:.2f}, "
-    measures = f" ({score}{live}, frames {fields['frames']}, {fields['ms']:.0f} ms)" if fields["frames"] else ""
-    return f"{'granted' if fields['granted'] else 'denied'}{f' {who}' if who else ''}: {fields['reason']}{measures}"
-
-
 class Guide:
     """Tells the person at the camera what to do, whenever that changes."""
 

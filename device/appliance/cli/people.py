@@ -6,12 +6,25 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from appliance.cli import person as person_commands
 from appliance.cli import roster
-from appliance.cli.options import CardOption, FactorsOption, PinOption, new_pin_hash, the_site
+from appliance.cli.options import (
+    FactorsOption,
+    FromOption,
+    GroupsOption,
+    PersonArgument,
+    PinOption,
+    UntilOption,
+    new_pin_hash,
+    site_client,
+    typed_when,
+    warn_of_clock,
+)
 from appliance.cli.output import JsonOption, say, say_json, say_table, warn
 from appliance.domain.errors import ApplianceError
 
 if TYPE_CHECKING:
+    from appliance.app.client import Client
     from appliance.domain.person import Person
 
 app = typer.Typer(
@@ -21,136 +34,151 @@ app = typer.Typer(
 
 @app.command("list")
 def list_people(as_json: JsonOption = False) -> None:
-    """List everyone who is enrolled.
+    """List everyone who is enrolled or has a pass.
 
     Example: appliance people list --json
     """
-    site = the_site()
-    site.config()
-    with site.store() as store:
-        people = list(store.people)
+    from appliance.app.people.queries import ListPeople
+
+    with site_client() as client:
+        client.site.config()
+        say_people(client.send(ListPeople()), as_json, "Nobody is enrolled yet.")
+
+
+def say_people(people: "list[Person]", as_json: bool, if_none: str) -> None:
+    from appliance.domain.wording import terms
+
     if as_json:
         for person in people:
             say_json(person.disclosed())
     elif not people:
-        say("Nobody is enrolled yet.")
+        say(if_none)
     else:
         rows = [
             (
                 str(person.number),
                 person.name,
+                person.staff_id or "-",
                 person.factors,
                 ", ".join(person.spectra) or "-",
-                person.card or "-",
-                "yes" if person.pin_hash else "-",
-                str(date.fromtimestamp(person.consents[-1].time)),
-                _terms(person),
+                ", ".join(person.valid_cards) or "-",
+                "yes" if person.pin else "-",
+                str(date.fromtimestamp(person.consents[-1].time)) if person.consents else "-",
+                ", ".join(terms(person)) or "always",
             )
             for person in people
         ]
-        say_table(("User", "Name", "Factors", "Face", "Card", "PIN", "Consent", "Access"), rows)
+        say_table(("User", "Name", "ID", "Factors", "Face", "Cards", "PIN", "Consent", "Access"), rows)
 
 
-def _terms(person: "Person") -> str:
-    terms = (
-        person.suspended and "suspended",
-        *person.groups,
-        person.valid_from and f"from {person.valid_from}",
-        person.valid_until and f"until {person.valid_until}",
-        person.extended and "extended",
-    )
-    return ", ".join(term for term in terms if term) or "always"
+app.command()(person_commands.show)
 
 
 @app.command("set")
-def amend(
-    name: str,
+def change(
+    person: PersonArgument,
+    name: Annotated[str | None, typer.Option(metavar="NEW", help="Their new name. All else stays theirs.")] = None,
+    staff_id: Annotated[str | None, typer.Option("--id", metavar="ID", help="Their staff ID, or none.")] = None,
     factors: FactorsOption = None,
-    card: CardOption = None,
-    pin: PinOption = False,
-    no_card: Annotated[bool, typer.Option("--no-card", help="Withdraw their card.")] = False,
-    no_pin: Annotated[bool, typer.Option("--no-pin", help="Withdraw their PIN.")] = False,
-    group: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Their groups, in place of those before. Repeat for each.")
+    card: Annotated[
+        list[str] | None, typer.Option(metavar="N", help="Their cards, in place of those before. Repeat for each.")
     ] = None,
+    add_card: Annotated[list[str] | None, typer.Option(metavar="N", help="Give them one more card.")] = None,
+    drop_card: Annotated[
+        list[str] | None, typer.Option(metavar="N", help="Withdraw a card, or forget a lost one.")
+    ] = None,
+    lost_card: Annotated[list[str] | None, typer.Option(metavar="N", help="Refuse a card with an alarm.")] = None,
+    no_card: Annotated[bool, typer.Option("--no-card", help="Withdraw all their cards.")] = False,
+    pin: PinOption = False,
+    no_pin: Annotated[bool, typer.Option("--no-pin", help="Withdraw their PIN.")] = False,
+    group: GroupsOption = None,
     no_groups: Annotated[bool, typer.Option("--no-groups", help="In no group, they may enter at any time.")] = False,
-    valid_from: Annotated[str | None, typer.Option("--from", metavar="DATE", help="Their first day, or none.")] = None,
-    valid_until: Annotated[str | None, typer.Option("--until", metavar="DATE", help="Their last day, or none.")] = None,
+    valid_from: FromOption = None,
+    valid_until: UntilOption = None,
     suspended: Annotated[bool | None, typer.Option("--suspend/--resume", help="Keep them enrolled, but out.")] = None,
     extended: Annotated[
         bool | None, typer.Option("--extended/--no-extended", help="Give them longer to pass the door.")
     ] = None,
+    drop_shot: Annotated[
+        list[int] | None, typer.Option(metavar="N", min=1, max=10**9, help="Erase a shot that `people show` lists.")
+    ] = None,
 ) -> None:
-    """Change a person's card, PIN, factors, groups or dates. `--factors credential` erases their face.
+    """Change a person's name, ID, cards, PIN, factors, groups or dates. `--factors credential` erases their face.
 
-    Example: appliance people set Ada --card 4712 --group staff --until 2030-03-01
+    Example: appliance people set Ada --add-card 4712 --group staff --until 2030-03-01
     """
-    from appliance.app.control import writer_of
-    from appliance.app.people.changes import AccessChange, Amend, Credentials
-    from appliance.domain.person import clean_card
+    from appliance.app.people.changes import AccessChange, CredentialChange
+    from appliance.app.people.commands import ChangePerson
+    from appliance.app.people.queries import FindPerson
+    from appliance.domain.person import clean_staff_id
+    from appliance.domain.wording import terms
 
-    if (no_card and card) or (no_pin and pin) or (no_groups and group):
+    if (no_card and (card or add_card)) or (no_pin and pin) or (no_groups and group):
         raise ApplianceError("a card, PIN or group cannot be both given and withdrawn")
-    credentials = Credentials(
-        factors=factors and factors.value,
-        card="" if no_card else None if card is None else clean_card(card),
-        pin_hash="" if no_pin else new_pin_hash() if pin else None,
+    request = ChangePerson(
+        person="",
+        name=name,
+        staff_id=None if staff_id is None else "" if staff_id.lower() == "none" else clean_staff_id(staff_id),
+        credentials=CredentialChange(
+            factors=factors and factors.value,
+            cards=() if no_card else tuple(card) if card else None,
+            add_cards=tuple(add_card or ()),
+            drop_cards=tuple(drop_card or ()),
+            lost_cards=tuple(lost_card or ()),
+            pin_hash=new_pin_hash() if pin else None,
+            drop_pin=no_pin,
+        ),
+        access=AccessChange(
+            groups=() if no_groups else tuple(group) if group else None,
+            valid_from=typed_when("--from", valid_from),
+            valid_until=typed_when("--until", valid_until),
+            suspended=suspended,
+            extended=extended,
+        ),
+        drop_shots=frozenset(drop_shot or ()),
     )
-    terms = AccessChange(
-        groups=() if no_groups else tuple(group) if group else None,
-        valid_from=_typed_date("--from", valid_from),
-        valid_until=_typed_date("--until", valid_until),
-        suspended=suspended,
-        extended=extended,
-    )
-    if credentials == Credentials() and terms == AccessChange():
+    if request == ChangePerson(person=""):
         raise ApplianceError("nothing to change; see `appliance people set --help`")
-    with writer_of(the_site()) as writer:
-        person = writer.perform(Amend(name=name, credentials=credentials, terms=terms))
-    say(f"Changed {person.name}, user {person.number}. Access: {_terms(person)}.")
-    if person.groups or person.valid_from or person.valid_until:
-        _warn_of_clock(person)
+    with site_client() as client:
+        found = client.send(FindPerson(reference=person))
+        if drop_shot:
+            _separate_shots(client, found)
+        saved = client.send(request.model_copy(update={"person": found.id}))
+    access = ", ".join(terms(saved.person)) or "always"
+    say(f"Changed {saved.person.name}, user {saved.person.number}. Access: {access}.")
+    for note in saved.notes:
+        warn(note)
+    warn_of_clock(saved.person)
 
 
-def _typed_date(option: str, typed: str | None) -> str | None:
-    """Only the word takes a date away, so that an empty shell variable cannot."""
-    from appliance.domain.dates import parse_date
+def _separate_shots(client: "Client", person: "Person") -> None:
+    """Shots that were stored as one sum get vectors of their own, so that one can be taken out."""
+    from appliance.app.enrolment.reader import FaceReader
+    from appliance.app.models.install import describe_again
+    from appliance.app.people.report import ShowPerson
 
-    if typed is None:
-        return None
-    try:
-        return "" if typed.strip().lower() == "none" else str(parse_date(typed))
-    except ApplianceError as error:
-        raise ApplianceError(f"{option}: {error}") from error
-
-
-def _warn_of_clock(person: "Person") -> None:
-    from appliance.app.clock import clock_trusted
-
-    if not clock_trusted(the_site().config().time):
-        warn(f"The clock is not trusted, so dates and hours keep {person.name} out for now; see `appliance doctor`.")
+    if any(each.pooled for each in client.send(ShowPerson(person=person.id)).shots):
+        describe_again(client, FaceReader(client).networks, [person])
 
 
 @app.command()
-def remove(name: str, yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False) -> None:
-    """Remove a person, with their name, templates and crops.
+def remove(person: PersonArgument, yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False) -> None:
+    """Remove a person or a visitor, with their name, credentials and face.
 
     Example: appliance people remove Ada --yes
     """
-    from appliance.app.control import writer_of
-    from appliance.app.people.changes import Remove
+    from appliance.app.people.commands import RemovePerson
+    from appliance.app.people.queries import FindPerson
 
-    site = the_site()
-    with site.store() as store:
-        name = store.people.named(name).name
-    if not yes and not sys.stdin.isatty():
-        raise ApplianceError(f"removing {name!r} cannot be undone; confirm with --yes")
-    if not yes and not typer.confirm(f"Remove {name} for good?", err=True):
-        say("Nobody was removed.")
-        raise typer.Exit(1)
-    with writer_of(site) as writer:
-        writer.perform(Remove(name=name))
-    say(f"Removed {name}.")
+    with site_client() as client:
+        found = client.send(FindPerson(reference=person))
+        if not yes and not sys.stdin.isatty():
+            raise ApplianceError(f"removing {found.name!r} cannot be undone; confirm with --yes")
+        if not yes and not typer.confirm(f"Remove {found.label} for good?", err=True):
+            say("Nobody was removed.")
+            raise typer.Exit(1)
+        client.send(RemovePerson(person=found.id))
+    say(f"Removed {found.name}.")
 
 
 app.command("import")(roster.import_people)

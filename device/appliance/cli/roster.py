@@ -2,20 +2,20 @@
 
 import os
 import re
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from appliance.cli.options import ConsentOption, asked_consent, site_networks, the_site
+from appliance.cli.options import ConsentOption, asked_consent, site_client
 from appliance.cli.output import JsonOption, say, say_json, tracked, warn
 from appliance.domain.dates import DateOrder
 from appliance.domain.errors import ApplianceError
 
 if TYPE_CHECKING:
-    from appliance.app.people.changes import Biometric
-    from appliance.app.people.roster import FaceReader
+    from appliance.app.bulk.plan import PhotoReader
+    from appliance.app.client import Client
+    from appliance.domain.shot import NewFace
 
 
 def import_people(
@@ -29,20 +29,16 @@ def import_people(
 
     Example: appliance people import staff.csv --consent "signed forms" --dry-run
     """
-    from appliance.app.control import writer_of
-    from appliance.app.people.roster import carry_out, plan_import
-    from appliance.app.people.sheet import MOST_BYTES, read_sheet
+    from appliance.app.bulk.plan import carry_out, plan_import
+    from appliance.app.bulk.sheet import MOST_BYTES, read_sheet
 
-    site = the_site()
     with file.open("rb") as source:
-        sheet = read_sheet(source.read(MOST_BYTES + 1), str(file), dates)
-    plan = plan_import(site, sheet, _faces_beside(file), lambda lines: tracked(lines, "Reading"))
-    if not dry_run:
-        consent = asked_consent(consent) if plan.needs_consent else None
-        with writer_of(site) as writer:
-            carry_out(plan, consent, writer)
-    steps = plan.steps
-    for step in steps:
+        sheet = read_sheet(source.read(MOST_BYTES + 1), str(file).encode(errors="backslashreplace").decode(), dates)
+    with site_client() as client:
+        plan = plan_import(client, sheet, _photos_beside(client, file), lambda lines: tracked(lines, "Reading"))
+        if not dry_run:
+            carry_out(client, plan, asked_consent(consent) if plan.needs_consent else None)
+    for step in plan.steps:
         if as_json:
             say_json(
                 {
@@ -56,27 +52,23 @@ def import_people(
             say(f"{step.name}: {', '.join(step.changes)}")
     for note in plan.notes:
         warn(note)
-    new = sum(step.new for step in steps)
-    counts = f"{new} new, {len(steps) - new} changed, {plan.unchanged} unchanged"
-    (warn if as_json else say)(f"A dry run, so nothing is stored: {counts}." if dry_run else f"Imported: {counts}.")
+    (warn if as_json else say)(
+        f"A dry run, so nothing is stored: {plan.counts}." if dry_run else f"Imported: {plan.counts}."
+    )
 
 
-def _faces_beside(sheet: Path) -> "FaceReader":
-    loaded = cache(site_networks)
+def _photos_beside(client: "Client", sheet: Path) -> "PhotoReader":
+    from appliance.app.enrolment.reader import FaceReader
 
-    def read_face(photo: str) -> "Biometric":
-        from appliance.app.enrolment.session import EnrolmentSession
-        from appliance.capture.registration import Registration
+    reader = FaceReader(client)
 
-        path = sheet.parent / photo
+    def read_photo(cell: str) -> "NewFace":
+        path = sheet.parent / cell
         if not os.path.exists(path):  # noqa: PTH110  It also takes a name that no file can have.
             raise ApplianceError(f"cannot find the photo {str(path)[:300]!r}")
-        networks = loaded()
-        session = EnrolmentSession(networks, "visible", Registration.load(the_site().home))
-        session.add_path(path)
-        return session.finish()
+        return reader.from_paths([path]).face
 
-    return read_face
+    return read_photo
 
 
 def export(
@@ -88,24 +80,24 @@ def export(
 
     Example: appliance people export Ada
     """
-    from appliance.app.people.disclosure import export_person
+    from appliance.app.people.disclosure import ExportPerson
+    from appliance.app.people.queries import FindPerson, ListPeople
     from appliance.cli.saving import saving
 
     if (name is None) == (csv is None) or (csv and out):
         raise ApplianceError("give a NAME for one person's zip, or --csv FILE for everyone")
-    site = the_site()
     if csv:
-        from appliance.app.people.sheet import write_sheet
+        from appliance.app.bulk.sheet import write_sheet
 
-        with site.store() as store, saving(csv) as file:
-            file.writelines(map(str.encode, write_sheet(store.people)))
+        with site_client() as client, saving(csv) as file:
+            file.writelines(map(str.encode, write_sheet(client.send(ListPeople()))))
         if str(csv) != "-":
             say(f"Wrote {csv}. It is not encrypted.")
     elif name is not None:
         path = out or Path(re.sub(r"\W+", "_", name)[:50] + ".zip")
         if not out and path.exists():
             raise ApplianceError(f"{path}: already exists; name the file with --out")
-        with saving(path) as file:
-            export_person(site, name, file)
+        with site_client() as client, saving(path) as file:
+            file.write(client.send(ExportPerson(person=client.send(FindPerson(reference=name)).id)))
         if str(path) != "-":
             say(f"Wrote {path}. It is not encrypted.")

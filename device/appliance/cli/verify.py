@@ -1,19 +1,19 @@
 """`verify` and `bench`."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from appliance.cli.options import SpectrumName, SpectrumOption, the_site
-from appliance.cli.output import JsonOption, describe, say, say_json, say_table, warn
+from appliance.cli.cures import with_cure
+from appliance.cli.options import SpectrumName, SpectrumOption, site_client
+from appliance.cli.output import JsonOption, say, say_json, say_table, warn
 from appliance.domain.errors import ApplianceError
 
 
 def verify(
     paths: Annotated[list[Path], typer.Argument(help="Photos, videos or folders of frames: one attempt each.")],
-    claim: Annotated[str | None, typer.Option(metavar="NAME", help="As if this person's card were given.")] = None,
+    claim: Annotated[str | None, typer.Option(metavar="PERSON", help="As if this person's card were given.")] = None,
     spectrum: SpectrumOption = SpectrumName.visible,
     as_json: JsonOption = False,
 ) -> None:
@@ -21,25 +21,28 @@ def verify(
 
     Example: appliance verify visitor.mp4 --claim Ada
     """
-    from appliance.app.dry_run import DryRun
-    from appliance.app.events import decision_event
-    from appliance.app.state import SiteState
+    from appliance.app.decision_event import decision_event
+    from appliance.app.models.commands import GetRecognition
+    from appliance.app.people.queries import FindPerson
     from appliance.capture.sources import open_recording
+    from appliance.domain import wording
+    from appliance.tools.dry_run import DryRun
 
     status = 0
-    with closing(SiteState(the_site())) as registry:
-        claimed = None if claim is None else registry.store.people.named(claim)
-        dry_run = DryRun(registry)
+    with site_client() as client:
+        site = client.send(GetRecognition())
+        claimed = None if claim is None else client.send(FindPerson(reference=claim))
+        dry_run = DryRun(site)
         for path in paths:
             try:
-                decision = dry_run.verify(open_recording(path, spectrum.value, registry.config.camera), claimed)
+                decision = dry_run.verify(open_recording(path, spectrum.value, site.config.camera), claimed)
             except ApplianceError as error:
-                warn(f"error: {error}")
+                warn(f"error: {with_cure(error)}")
                 status = 2
                 continue
             status = max(status, not decision.granted)
-            fields = decision_event(decision, str(path)).as_json()
-            say_json(fields) if as_json else say(f"{path}: {describe(fields)}")
+            event = decision_event(decision, str(path)).model_copy(update={"actor": None})
+            say_json(wording.as_json(event)) if as_json else say(f"{path}: {wording.sentence(event)}")
     raise typer.Exit(int(status))
 
 
@@ -51,14 +54,15 @@ def bench(
 
     Example: appliance bench door.png
     """
-    from appliance.app.state import SiteState
+    from appliance.app.models.commands import GetRecognition
     from appliance.capture.photos import read_photo
     from appliance.recognition.networks import Networks
     from appliance.tools.bench import time_stages
 
-    with closing(SiteState(the_site())) as registry:
-        networks, width = Networks.load(registry.bundle), registry.config.recognition.min_face_width
-        stages = list(time_stages(networks, registry.gallery, width, read_photo(photo) if photo else None))
+    with site_client() as client:
+        site = client.send(GetRecognition())
+        networks, width = Networks.load(site.bundle), site.config.recognition.min_face_width
+        stages = list(time_stages(networks, site.gallery, width, read_photo(photo) if photo else None))
     if as_json:
         for stage, milliseconds in stages:
             say_json({"event": "stage", "stage": stage, "ms": round(milliseconds, 3)})

@@ -6,34 +6,26 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from tempfile import TemporaryDirectory
 
-from appliance.app.console_access import CERTIFICATE, SETTING
-from appliance.app.events import health
-from appliance.app.site import Site
-from appliance.config.console import ConsoleConfig
-from appliance.daemon.controller import AccessController
+from appliance.app.console_access import CERTIFICATE, SETTING, ConsoleSetup
+from appliance.app.writer import SiteWriter
 from appliance.domain.camera_names import STARTING
+from appliance.domain.event import EventKind, health_event
 
 BACK_OFF = (0.5, 2.0, 10.0, 30.0)
 MEMORY = "/dev/shm"  # Uploaded photos must never reach the card.
 
 
-@dataclass(frozen=True)
-class ConsoleSetup:
-    site: Site
-    config: ConsoleConfig
-    password_hash: str = field(repr=False)
-    certificate_time: float | None  # So that a renewed one is a change.
-
-
 class ConsoleHost:
-    def __init__(self, controller: AccessController) -> None:
+    """Starts, stops and restarts the console's process."""
+
+    def __init__(self, writer: SiteWriter) -> None:
         self.fault: str | None = STARTING
         self.setup: ConsoleSetup | None = None  # None while the console is off.
-        self._controller = controller
+        self._writer = writer
+        self._following = threading.Lock()
         self._changed = threading.Condition()
         self._child: subprocess.Popen[bytes] | None = None
         self._stopping = False
@@ -42,14 +34,19 @@ class ConsoleHost:
 
     def follow(self) -> None:
         """Start, stop or restart it, as the site now asks. Sessions end with the process that holds them."""
-        with self._controller.lock:
-            site, config = self._controller.registry.site, self._controller.registry.config.console
-            password_hash, certificate = (
-                self._controller.registry.store.database.setting(SETTING),
-                site.home / CERTIFICATE,
-            )
+        with self._following:
+            with self._writer.locked() as state:
+                site, config, password_hash = state.site, state.config.console, state.store.database.setting(SETTING)
+            certificate = site.home / CERTIFICATE
             renewed = certificate.stat().st_mtime if config.tls and certificate.exists() else None
             self._become(ConsoleSetup(site, config, password_hash, renewed) if password_hash else None)
+
+    def follow_password(self) -> None:
+        """After a command, which may have set or cleared it."""
+        with self._writer.locked() as state:
+            password_hash = state.store.database.setting(SETTING) or None
+        if password_hash != (self.setup.password_hash if self.setup else None):
+            self.follow()
 
     def close(self) -> None:
         self._stopping = True
@@ -108,4 +105,4 @@ class ConsoleHost:
     def _note(self, setup: ConsoleSetup, fault: str | None) -> None:
         if self.setup is setup and fault != self.fault:
             self.fault = fault
-            self._controller.record("console", health(fault))
+            self._writer.record(health_event(EventKind.CONSOLE, fault))

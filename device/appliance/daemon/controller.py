@@ -1,130 +1,245 @@
-"""Where sightings and credentials become logged decisions. One thread at a time is inside."""
+"""Where sightings and credentials become logged decisions."""
 
-import threading
+import hmac
 import time
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
-from dataclasses import replace
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from math import inf
 
 from appliance.access.backoff import MOST_PIN_GUESSES, pin_wait
 from appliance.access.decision import Decision
 from appliance.access.evaluator import AttemptEvaluator
 from appliance.app.admission import veto_of
-from appliance.app.events import Event, Listener, anonymous_fields, decision_event
-from appliance.app.state import SiteState
-from appliance.domain.credential import Card, Credential, Pin
-from appliance.domain.errors import ApplianceError
+from appliance.app.clock import local_time
+from appliance.app.decision_event import decision_event
+from appliance.app.people.visitors import spend_use
+from appliance.app.writer import SiteWriter
+from appliance.domain.actor import DOOR
+from appliance.domain.credential import Card, Credential, Pin, QrCode, secret_matches
+from appliance.domain.errors import ApplianceError, Unavailable
+from appliance.domain.event import Event, EventKind, EventReason, fault_event
 from appliance.domain.person import Person
 from appliance.domain.reasons import Reason
+from appliance.domain.when import has_begun, has_ended
 from appliance.recognition.evidence import Focus, Sighting
-from appliance.store.vault import pin_matches
 
 STALE_SECONDS = 2.0
+QR_GONE_SECONDS = 5.0  # A code counts again only after it has been out of view for this long.
+
+
+@dataclass(frozen=True)
+class AttemptTag:
+    """What goes to the door with a decision: the attempt's id, and the card that began it, if one did."""
+
+    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    card: str | None = field(default=None, repr=False)
 
 
 class AccessController:
-    def __init__(self, registry: SiteState, camera: str, door: Callable[[Decision], None], publish: Listener) -> None:
-        self.registry = registry
-        self.lock = threading.RLock()
-        self._camera, self._door, self._publish = camera, door, publish
-        self._evaluator = AttemptEvaluator(registry.gallery, self._find, veto=self._veto)
+    """Checks cards, PINs, passes and faces, logs each decision, and then hands it to the door.
+
+    It works under the site's lock, so a decision never sees half of a change.
+    """
+
+    def __init__(self, writer: SiteWriter, camera: str, door: Callable[[Decision, AttemptTag], None]) -> None:
+        self._writer, self._camera, self._door = writer, camera, door
+        with writer.locked() as state:
+            self._state = state
+            state.passes  # noqa: B018  Loaded now, so that a later fault of the database cannot stop the camera's loop.
+            self._evaluator = AttemptEvaluator(state.gallery, self._find, veto=self._veto)
+        self._claim_tag = AttemptTag()  # Of the card or PIN that waits for a face.
+        self._claim_pin: str | None = None  # The hash of that PIN.
         # A restart begins every PIN's wait afresh, since the wall clock cannot be trusted to measure it.
         self._started = time.monotonic()
         self._guessed_at: dict[int, float] = {}
-        self.last_card: str | None = None  # For the installer, who must learn what a reader makes of a card.
+        self._codes_seen_at: dict[QrCode, float] = {}
+        self._last_card: str | None = None
 
     @property
     def focus(self) -> Focus:
-        with self.lock:
+        with self._writer.locked():
             return self._evaluator.focus
+
+    @property
+    def expects_qr_code(self) -> bool:
+        """Whether some pass with a code is valid now."""
+        with self._writer.locked() as state:
+            coded = [each for each in state.passes.values() if each.visitor and each.visitor.qr_digest]
+        local = local_time(self._state.config.time) if coded else None
+        return local is not None and any(
+            not (each.suspended or (each.valid_until and has_ended(each.valid_until, local)))
+            and (not each.valid_from or has_begun(each.valid_from, local))
+            for each in coded
+        )
 
     def see(self, sighting: Sighting | None, stale: Callable[[], bool] = bool) -> None:
         """With no sighting, only time has passed. `stale` tells whether it came from a bundle now replaced."""
-        with self.lock:
+        with self._writer.locked():
             now = time.monotonic()
             if sighting is None or now - sighting.time > STALE_SECONDS or stale():
-                self._announce(self._evaluator.tick(now), self._camera)
+                self._announce_faces(self._evaluator.tick(now))
                 return
             decisions = self._evaluator.see(sighting)
             late = 1000 * (time.monotonic() - sighting.time)
-            self._announce((replace(each, ms=each.ms + late) for each in decisions), self._camera)
+            self._announce_faces(replace(each, ms=each.ms + late) for each in decisions)
+
+    def see_qr_code(self, code: QrCode, seen_at: float) -> None:
+        """A code that stays in view is one attempt, however many frames show it."""
+        in_view = {each: at for each, at in self._codes_seen_at.items() if seen_at - at < QR_GONE_SECONDS}
+        self._codes_seen_at = in_view | {code: seen_at}
+        with self._writer.locked():
+            if code not in in_view and time.monotonic() - seen_at < STALE_SECONDS:
+                self.present(code, self._camera)
 
     def lose_sight(self) -> None:
-        with self.lock:
-            self._announce(self._evaluator.finish(time.monotonic()), self._camera)
+        with self._writer.locked():
+            self._announce_faces(self._evaluator.finish(time.monotonic()))
 
     def change_gallery(self) -> None:
-        with self.lock:
+        with self._writer.locked() as state:
             self.lose_sight()
-            self._evaluator.gallery = self.registry.gallery
+            self._evaluator.gallery = state.gallery
 
-    def present(self, credential: Credential, reader: str) -> None:
-        with self.lock:
-            try:
-                decisions = self._card(credential) if isinstance(credential, Card) else self._pin(credential)
-            except ApplianceError as error:
-                self.record("fault", {"reason": str(error)})
-                decisions = [Decision(Reason.LOG_FAILED)]
-            self._announce(decisions, reader)
-            if not decisions:
-                self._publish(Event("prompt", {"reason": "look at the camera"}))
+    def take_last_card(self) -> str | None:
+        """For the installer, who must learn what a reader makes of a card."""
+        with self._writer.locked():
+            card, self._last_card = self._last_card, None
+        return card
 
-    def record(self, kind: str, fields: Mapping[str, object]) -> None:
-        """Publish and log something that is not a decision."""
-        event = Event(kind, fields)
-        self._publish(event)
-        self.log(event)
+    def present(self, credential: Credential, reader: str, actor: str = DOOR, deadline: float = inf) -> None:
+        """After its `deadline`, on the monotonic clock, it is dropped with an error."""
+        tag = AttemptTag(card=credential.number if isinstance(credential, Card) else None)
+        try:
+            with self._checked(credential) as holder:
+                require_in_time(deadline)
+                if isinstance(holder, Decision):
+                    self._announce(holder, reader, tag, actor)
+                else:
+                    self._claim(holder, reader, tag, actor)
+        except HeldUp:
+            raise
+        except ApplianceError as error:
+            self._writer.record(fault_event(EventReason.STORE_FAILED, str(error)))
+            self._announce(Decision(Reason.LOG_FAILED), reader, tag, actor)
 
-    def log(self, event: Event) -> None:
-        """The door goes on if this fails."""
-        with self.lock, suppress(ApplianceError):
-            self.registry.store.log.add(event.kind, event.fields)
+    @contextmanager
+    def _checked(self, credential: Credential) -> Iterator[Person | Decision]:
+        """Its holder, or the refusal, under the lock. Only a PIN's slow hash comes before the lock."""
+        guess = self._guess(credential) if isinstance(credential, Pin) else None
+        with self._writer.locked():
+            match credential:
+                case Card(number):
+                    yield self._holder_of_card(number)
+                case QrCode():
+                    yield self._holder_of_code(credential)
+                case Pin(user):
+                    yield guess if isinstance(guess, Decision) else self._holder_of_pin(user, guess)
+
+    def _holder_of_card(self, number: str) -> Person | Decision:
+        self._last_card = number
+        person = self._state.store.people.by_card(number)
+        if person is None:
+            return Decision(Reason.UNKNOWN_CARD)
+        objection = _objection_to_card(person, number)
+        return Decision(objection, claimed=person) if objection else person
+
+    def _holder_of_code(self, code: QrCode) -> Person | Decision:
+        person = self._state.store.people.by_number(code.user)
+        if person and person.visitor and hmac.compare_digest(person.visitor.qr_digest or "", code.digest):
+            return person
+        return Decision(Reason.UNKNOWN_PASS)
+
+    def _guess(self, typed: Pin) -> str | Decision:
+        """The stored hash that the PIN matches, or the refusal."""
+        with self._writer.locked() as state:
+            person, now = state.store.people.by_number(typed.user), time.monotonic()
+            pin = person.pin if person else None
+            if person and pin:
+                if pin.wrong_guesses >= MOST_PIN_GUESSES:
+                    return Decision(Reason.PIN_BLOCKED, claimed=person)
+                if now < self._guessed_at.get(person.number, self._started) + pin_wait(pin.wrong_guesses):
+                    return Decision(Reason.SLOWED, claimed=person)
+                # Counted before it is checked, so that cutting the power cannot take a guess back.
+                self._count_guesses(person, pin.wrong_guesses + 1)
+                self._guessed_at[person.number] = now
+        if secret_matches(typed.digits, pin.hash if pin else None) and pin:
+            return pin.hash
+        return Decision(Reason.WRONG_PIN, claimed=person if pin else None)
+
+    def _holder_of_pin(self, user: int, matched: str | None) -> Person | Decision:
+        """They are looked up again, since the PIN may have been withdrawn while it was being hashed."""
+        person = self._state.store.people.by_number(user)
+        if person and person.pin and person.pin.hash == matched:
+            return self._count_guesses(person, 0)
+        return Decision(Reason.WRONG_PIN)
+
+    def _count_guesses(self, person: Person, wrong_guesses: int) -> Person:
+        """It is no new revision, so a stranger at the keypad cannot make an operator's form stale."""
+        pin = person.pin and person.pin.model_copy(update={"wrong_guesses": wrong_guesses})
+        person = person.model_copy(update={"pin": pin})
+        self._state.store.people.save(person)
+        return person
+
+    def _claim(self, person: Person, reader: str, tag: AttemptTag, actor: str) -> None:
+        decisions = self._evaluator.claim(person, time.monotonic())
+        own = [each for each in decisions if each.claimed == person and not each.frames]
+        self._announce_faces(each for each in decisions if each not in own)
+        for decision in own:
+            self._announce(decision, reader, tag, actor)
+        if not own:
+            self._claim_tag, self._claim_pin = tag, person.pin.hash if person.pin and not tag.card else None
+            self._writer.publish(Event(kind=EventKind.PROMPT, reason=EventReason.FACE_WANTED, attempt=tag.id))
 
     def _find(self, number: int) -> Person | None:
         """Someone whose record is damaged is refused as a stranger, and the door goes on for the others."""
         try:
-            return self.registry.store.people.by_number(number)
+            return self._state.store.people.by_number(number)
         except ApplianceError as error:
-            self.record("fault", {"reason": f"user {number}: {error}"})
+            self._writer.record(fault_event(EventReason.STORE_FAILED, f"user {number}: {error}"))
             return None
 
     def _veto(self, person: Person, shown: Reason) -> Reason | None:
         try:
-            return veto_of(self.registry)(person, shown)
+            withdrawn = self._objection_to_claim(person) if shown == Reason.CREDENTIAL_AND_FACE else None
+            return withdrawn or veto_of(self._state)(person, shown)
         except ApplianceError:
             return Reason.LOG_FAILED
 
-    def _card(self, card: Card) -> list[Decision]:
-        self.last_card = card.number
-        person = self.registry.store.people.by_card(card.number)
-        return self._evaluator.claim(person, time.monotonic()) if person else [Decision(Reason.UNKNOWN_CARD)]
+    def _objection_to_claim(self, person: Person) -> Reason | None:
+        """A card or PIN may have been withdrawn while it waited for its face."""
+        if self._claim_tag.card:
+            return _objection_to_card(person, self._claim_tag.card)
+        return None if person.pin and person.pin.hash == self._claim_pin else Reason.WRONG_PIN
 
-    def _pin(self, pin: Pin) -> list[Decision]:
-        people, now = self.registry.store.people, time.monotonic()
-        person = people.by_number(pin.user)
-        if person is None or person.pin_hash is None:
-            pin_matches(pin.digits, None)
-            return [Decision(Reason.WRONG_PIN)]
-        if person.wrong_pins >= MOST_PIN_GUESSES:
-            return [Decision(Reason.PIN_BLOCKED, claimed=person)]
-        if now < self._guessed_at.get(person.number, self._started) + pin_wait(person.wrong_pins):
-            return [Decision(Reason.SLOWED, claimed=person)]
-        # Counted before it is checked, so that cutting the power cannot take a guess back.
-        people.save(person.model_copy(update={"wrong_pins": person.wrong_pins + 1}))
-        self._guessed_at[person.number] = now
-        if not pin_matches(pin.digits, person.pin_hash):
-            return [Decision(Reason.WRONG_PIN, claimed=person)]
-        people.save(person.model_copy(update={"wrong_pins": 0}))
-        return self._evaluator.claim(person, now)
-
-    def _announce(self, decisions: Iterable[Decision], source: str) -> None:
-        """A grant reaches the door only after it has reached the log."""
+    def _announce_faces(self, decisions: Iterable[Decision]) -> None:
         for decision in decisions:
-            person, claimed = (each.number if each else None for each in (decision.person, decision.claimed))
-            try:
-                self.registry.store.log.add("decision", anonymous_fields(decision), person, claimed)
-            except ApplianceError as error:
-                self._publish(Event("fault", {"reason": str(error)}))
-                decision = replace(decision, reason=Reason.LOG_FAILED)
-            self._publish(decision_event(decision, source))
-            self._door(decision)
+            self._announce(decision, self._camera, self._claim_tag if decision.claimed else AttemptTag(), DOOR)
+
+    def _announce(self, decision: Decision, source: str, tag: AttemptTag, actor: str) -> None:
+        """A grant reaches the door only after it has reached the log."""
+        try:
+            with self._writer.transaction(actor) as transaction:
+                transaction.log(decision_event(decision, source, tag.id))
+                if decision.granted and decision.person:
+                    spend_use(transaction, decision.person)
+        except ApplianceError as error:
+            decision = replace(decision, reason=Reason.LOG_FAILED)
+            self._writer.publish(fault_event(EventReason.STORE_FAILED, str(error)))
+            self._writer.publish(decision_event(decision, source, tag.id))
+        self._door(decision, tag)
+
+
+class HeldUp(Unavailable):
+    """An order was dropped, since its sender may have given up on it."""
+
+
+def require_in_time(deadline: float) -> None:
+    if time.monotonic() > deadline:
+        raise HeldUp("the daemon was held up, so this was dropped; try again")
+
+
+def _objection_to_card(person: Person, number: str) -> Reason | None:
+    card = person.card(number)
+    return Reason.UNKNOWN_CARD if card is None else Reason.LOST_CARD if card.lost else None

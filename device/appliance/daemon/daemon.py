@@ -1,81 +1,89 @@
 """The daemon: puts the door's parts together, and takes them apart in order."""
 
+import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING, Any
 
-from appliance.app import bundles  # noqa: F401  The server offers their requests.
-from appliance.app.admission import Lockdown, locked_down
 from appliance.app.clock import local_time
-from appliance.app.console_access import SetPassword
-from appliance.app.control import Order, Reply, Request, turn
-from appliance.app.events import Event, Listener, Outbox
-from appliance.app.people import changes as people  # noqa: F401  The server offers their requests.
-from appliance.app.people import roster  # noqa: F401  The server offers their requests.
+from appliance.app.control import right_to_write
+from appliance.app.request import Command, DoorOrder, Reply
+from appliance.app.running_door import Picture, Status
 from appliance.app.site import Site
 from appliance.app.state import SiteState
-from appliance.app.status import Status
+from appliance.app.writer import SiteWriter
 from appliance.capture.choice import CameraChoice
 from appliance.config.wiring import OsdpConfig
-from appliance.daemon import (
-    orders,  # noqa: F401  The server offers their requests.
-    retention,
-)
 from appliance.daemon.console_host import ConsoleHost
-from appliance.daemon.controller import AccessController
+from appliance.daemon.controller import AccessController, require_in_time
 from appliance.daemon.door_loop import DoorLoop
+from appliance.daemon.housekeeper import Housekeeper
+from appliance.daemon.outbox import Listener, Outbox
 from appliance.daemon.relay import claim_relay
 from appliance.daemon.reload import changed_keys, reloaded
 from appliance.daemon.server import ControlServer
 from appliance.daemon.supervisor import Supervisor
 from appliance.daemon.vision_messages import Setup
 from appliance.daemon.wiring import Wiring
-from appliance.domain.errors import ApplianceError
+from appliance.domain.actor import DOOR, Actor
+from appliance.domain.credential import Credential
+from appliance.domain.errors import ApplianceError, Conflict, Cure
+from appliance.domain.event import Event, EventKind, EventReason
 from appliance.domain.reasons import Reason
 from appliance.hardware.lock import Lock
-from appliance.hardware.simulated import SimulatedLock, SimulatedReader
+from appliance.hardware.simulated import SimulatedLock
 
 if TYPE_CHECKING:
     from appliance.integrations.mqtt import Bridge
 
+SIMULATED_READER = "simulated reader"
+
 
 class Daemon:
-    """Use as `with Daemon(...) as daemon: daemon.run()`."""
+    """The running door. It is the `Host` of the requests that reach its socket, and the `RunningDoor` of orders.
+
+    Use as `with Daemon(...) as daemon: daemon.run()`.
+    """
 
     def __init__(self, site: Site, camera: str | None, listeners: Sequence[Listener], lock: Lock | None = None) -> None:
         config = site.config()
         self.camera = CameraChoice.of(config, camera)
         self._failure: Exception | None = None
         self._restart_for: list[str] = []
+        self._reloading = threading.Lock()
         with ExitStack() as parts:
-            if parts.enter_context(turn(site)):
-                raise ApplianceError(f"{site.home}: a daemon is already running on this site")
+            if parts.enter_context(right_to_write(site)):
+                raise Conflict(f"{site.home}: a daemon is already running on this site")
             # First, since a daemon that was killed may have left the relay released.
             if lock is None and (relay := claim_relay(site, config)):
                 lock = parts.enter_context(closing(relay))
             lock = lock or SimulatedLock()
             self._simulated = isinstance(lock, SimulatedLock)
-            self.registry = parts.enter_context(closing(SiteState(site)))
-            self.registry.config = config
-            self.registry.store.database.require_sound()
+            # Only its `site` and `config` are used without the writer's lock. A reload replaces the config whole.
+            self._state = state = parts.enter_context(closing(SiteState(site, upgrade=True)))
+            state.config = config
+            state.store.database.require_sound()
+            self._writer = writer = SiteWriter(state, self._publish)
             self._bridge: Bridge | None = None
             if config.mqtt:
                 from appliance.integrations import mqtt
 
-                self._bridge = parts.enter_context(closing(mqtt.Bridge(config.mqtt, self)))
+                self._bridge = parts.enter_context(closing(mqtt.Bridge(config.mqtt, site.home, self, writer.record)))
                 listeners = [*listeners, self._bridge.hear]
             self._outboxes = [parts.enter_context(closing(Outbox(listener))) for listener in listeners]
             # The door's events are logged from another thread, so that a slow disk cannot delay a relock.
-            self._journal = parts.enter_context(closing(Outbox(lambda event: self.controller.log(event))))
-            self._reloads = parts.enter_context(closing(Outbox(self._reload_unasked)))
+            self._journal = parts.enter_context(closing(Outbox(writer.log)))
+            self._reloads = parts.enter_context(closing(Outbox(self._reload_on_signal)))
+            self._reload_signal = Event(kind=EventKind.CONFIG)
             self.loop = DoorLoop(config, lock, self._report)
-            self.loop.door.lock_down(locked_down(self.registry))
-            self.controller = AccessController(self.registry, self.camera.label, self.loop.decide, self.publish)
-            self.reader = SimulatedReader(self.controller.present)
-            self.vision = Supervisor(self.controller, self._vision_setup, self.camera.live, self._finish)
-            wiring = Wiring(config, self.loop, self.controller.present, self._report, self._finish)
+            self.loop.door.lock_down(state.locked_down)
+            self._controller = AccessController(writer, self.camera.label, self.loop.decide)
+            self.vision = Supervisor(
+                self._controller, writer.record, self._vision_setup, self.camera.live, self._finish
+            )
+            wiring = Wiring(config, self.loop, self._controller.present, self._report, self._finish)
             self._links = parts.enter_context(closing(wiring)).links
-            self._console = parts.enter_context(closing(ConsoleHost(self.controller)))
+            self._console = parts.enter_context(closing(ConsoleHost(writer)))
             self._parts = parts.pop_all()
 
     def __enter__(self) -> "Daemon":
@@ -86,13 +94,15 @@ class Daemon:
 
     def run(self) -> None:
         """Until `stop`, or the end of a recording."""
-        with closing(ControlServer(self.registry.site, self)):
-            self.controller.record("started", {"bundle": self.registry.bundle.design.name})
+        with self._writer.locked() as state:
+            started = Event(kind=EventKind.STARTED, facts={"bundle": state.bundle.design.name})
+        with closing(ControlServer(self._state.site, self)):
+            self.record(started)
             self._console.follow()
             if self._bridge:
                 self._bridge.start()
             self.vision.start()
-            with closing(self.vision), closing(retention.Housekeeper(self.controller)):
+            with closing(Housekeeper(self._writer)), closing(self.vision):
                 self.loop.run()
         if self._failure:
             raise self._failure
@@ -103,40 +113,29 @@ class Daemon:
 
     def reload_soon(self) -> None:
         """Safe from a signal handler, which runs on the door loop's thread."""
-        self._reloads.post(Event("reload", {}))
+        self._reloads.post(self._reload_signal)
 
-    def reload(self) -> list[str]:
-        """Gives the changed keys that need a restart."""
-        with self.controller.lock:
-            registry, old = self.registry, self.registry.config
-            try:
-                registry.config, self._restart_for = reloaded(old, registry.site.config())
-            except ApplianceError as error:
-                reason = f"{error}; the config from before stays in force"
-                self.controller.record("config", {"state": "refused", "reason": reason})
-                raise ApplianceError(reason) from error
-            recognition = registry.config.recognition
-            registry.gallery.risk, registry.gallery.claim_risk = recognition.risk, recognition.claim_risk
-            if set(changed_keys(old.recognition, recognition)) - {"risk", "claim_risk"}:
-                self.vision.restart()
-            self.loop.configure(registry.config)
-            self._console.follow()
-            self.controller.record("config", {"state": "reloaded", "restart_for": self._restart_for})
-            return self._restart_for
+    # As the host of requests.
 
-    def unlock(self, by: str) -> None:
-        """Like a grant, it reaches the door only after it has reached the log."""
-        with self.controller.lock:
-            if locked_down(self.registry) or self.loop.state.lockdown:
-                self.controller.record("unlock", {"state": "refused", "reason": Reason.LOCKDOWN.value, "by": by})
-                raise ApplianceError("the door is in lockdown; `appliance lockdown off` ends that")
-            self.registry.store.log.add("unlock", {"by": by})
-            self.publish(Event("unlock", {"by": by}))
-            self.loop.unlock()
+    def run_command(self, command: Command[Reply], actor: Actor) -> Reply:
+        reply = self._writer.run(command, actor.name, self)
+        self._console.follow_password()
+        return reply
+
+    def run_order(self, order: DoorOrder[Reply], actor: Actor) -> Reply:
+        return order.run(self, actor)
+
+    def reading(self) -> SiteState:
+        raise ApplianceError("a query runs in the process that asks, and not in the daemon")
+
+    def idle_site(self) -> Site:
+        raise Conflict("this cannot be done while the daemon runs", Cure.STOP_DAEMON)
+
+    # As the running door.
 
     def status(self) -> Status:
         """Waits on nothing."""
-        state, config = self.loop.state, self.registry.config
+        state, config = self.loop.state, self._state.config
         local = local_time(config.time)
         free = config.is_open(config.door.free_access, local)
         inputs: dict[Any, bool] = {name: name in state.active for name, line in config.inputs if line}
@@ -157,40 +156,75 @@ class Daemon:
             restart_for=self._restart_for,
         )
 
-    def publish(self, event: Event) -> None:
+    def picture(self) -> Picture:
+        return self.vision.picture()
+
+    def present(self, credential: Credential, actor: str, deadline: float) -> None:
+        self._controller.present(credential, SIMULATED_READER, actor, deadline)
+
+    def take_last_card(self) -> str | None:
+        return self._controller.take_last_card()
+
+    def unlock(self, actor: str, deadline: float) -> None:
+        """Like a grant, it reaches the door only after it has reached the log."""
+        with self._writer.locked() as state:
+            require_in_time(deadline)
+            if state.locked_down or self.loop.state.lockdown:
+                self.record(Event(kind=EventKind.UNLOCK, state="refused", reason=Reason.LOCKDOWN, actor=actor))
+                raise Conflict("the door is in lockdown", Cure.END_LOCKDOWN)
+            with self._writer.transaction(actor) as transaction:
+                transaction.log(Event(kind=EventKind.UNLOCK))
+            self.loop.unlock()
+
+    def lock_down(self) -> None:
+        self.loop.lock_down(True)
+
+    def reload(self, actor: str) -> list[str]:
+        """Gives the changed keys that need a restart."""
+        with self._reloading:
+            old = self._state.config
+            try:
+                config, self._restart_for = reloaded(old, self._state.site.config())
+            except ApplianceError as error:
+                message, reason = f"{error}; the config from before stays in force", EventReason.BAD_CONFIG
+                self.record(Event(kind=EventKind.CONFIG, state="refused", reason=reason, message=message, actor=actor))
+                raise error.reworded(message) from error
+            with self._writer.locked() as state:
+                state.config = config
+                state.gallery.risk, state.gallery.claim_risk = config.recognition.risk, config.recognition.claim_risk
+                if set(changed_keys(old.recognition, config.recognition)) - {"risk", "claim_risk"}:
+                    self.vision.restart()
+                self.loop.configure(config)
+            self._console.follow()
+            facts = {"restart_for": self._restart_for}
+            self.record(Event(kind=EventKind.CONFIG, state="reloaded", facts=facts, actor=actor))
+            return self._restart_for
+
+    def record(self, event: Event) -> None:
+        self._writer.record(event)
+
+    def _publish(self, event: Event) -> None:
+        """A command's events come here while the site is still locked, so no decision falls between the two."""
+        if event.kind == EventKind.LOCKDOWN:
+            self.loop.lock_down(event.state == "on")
+        elif event.kind == EventKind.BUNDLE:
+            self.vision.restart()
+            self._controller.change_gallery()
         for outbox in self._outboxes:
             outbox.post(event)
 
-    def perform(self, request: Request[Reply]) -> Reply:
-        if isinstance(request, Order):
-            return request.run(self)
-        if isinstance(request, Lockdown) and request.on:
-            self.loop.lock_down(True)  # At once, and even if the database then fails to keep it.
-        with self.controller.lock:
-            bundle = self.registry.store.bundle
-            reply = request.run(self.registry)
-            if self.registry.store.bundle != bundle:
-                self.vision.restart()
-                self.controller.change_gallery()
-            if isinstance(request, Lockdown):
-                self.loop.lock_down(request.on)
-                self.publish(Event("lockdown", request.fields))
-            if isinstance(request, SetPassword):
-                self._console.follow()
-            return reply
-
     def _report(self, event: Event) -> None:
-        self.publish(event)
+        self._writer.publish(event)
         self._journal.post(event)
 
-    def _reload_unasked(self, _: Event) -> None:
+    def _reload_on_signal(self, _: Event) -> None:
         with suppress(ApplianceError):  # It has been published and logged.
-            self.reload()
+            self.reload(DOOR)
 
     def _vision_setup(self) -> Setup:
-        with self.controller.lock:
-            keyless = self.registry.config.model_copy(update={"osdp": OsdpConfig(), "mqtt": None})
-            return Setup(self.registry.bundle.path, self.camera, keyless)
+        with self._writer.locked() as state:
+            keyless = state.config.model_copy(update={"osdp": OsdpConfig(), "mqtt": None})
+            return Setup(state.bundle.path, self.camera, keyless)
 
     def _finish(self, failure: Exception | None) -> None:
         self._failure = failure

@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from appliance.access.decision import Decision
-from appliance.access.door import Door, DoorState, Input
+from appliance.access.door import Door, DoorState
 from appliance.app.clock import local_time
-from appliance.app.events import Event, Listener
 from appliance.config.door import DoorSections
-from appliance.domain.person import Person
+from appliance.daemon.controller import AttemptTag
+from appliance.daemon.outbox import Listener
+from appliance.domain.event import Event, EventKind, EventReason
+from appliance.domain.kinds import Input
 from appliance.hardware.lock import Lock
 from appliance.integrations.systemd import Notifier
 
@@ -19,22 +21,26 @@ SCHEDULE_SECONDS = 1.0  # The wall clock can jump, so free access is looked up a
 
 
 class DoorLoop:
+    """Runs the door's state machine on one thread, drives the lock from it, and reports each change."""
+
     def __init__(self, config: DoorSections, lock: Lock, report: Listener) -> None:
         self.door = Door(config.door)
         self.state = DoorState()  # Any thread may read it.
         # These run in the loop, so they must return at once.
         self.signals: list[Callable[[DoorState], None]] = []
-        self.admissions: list[Callable[[Person], None]] = []
+        self.admissions: list[Callable[[str | None], None]] = []  # Each gets the card of whoever is let in.
         self._config, self._lock, self._report = config, lock, report
         # This queue, unlike the others, may be written from a signal handler.
         self._steps: queue.SimpleQueue[Step | None] = queue.SimpleQueue()
         self._maybe_released = False
+        self._attempt: str | None = None  # The id of the attempt that this turn is about.
 
-    def decide(self, decision: Decision) -> None:
+    def decide(self, decision: Decision, tag: AttemptTag) -> None:
         def step(now: float) -> None:
+            self._attempt = tag.id
             if self.door.decide(decision, now) and decision.person:
                 for admit in self.admissions:
-                    admit(decision.person)
+                    admit(tag.card or next(iter(decision.person.valid_cards), None))
 
         self._steps.put(step)
 
@@ -74,13 +80,14 @@ class DoorLoop:
     def turn(self, step: Step, now: float) -> None:
         config = self._config
         self.door.free_access = config.is_open(config.door.free_access, local_time(config.time))
+        self._attempt = None
         step(now)
         before, self.state = self.state, self.door.tick(now)
         if self.state != before:
             self._drive(self.state)
             for show in self.signals:
                 show(self.state)
-            for event in _changes(before, self.state):
+            for event in _changes(before, self.state, self._attempt):
                 self._report(event)
 
     def _next(self, due: float) -> Step | None:
@@ -94,21 +101,23 @@ class DoorLoop:
         if state.released and not self._maybe_released:
             self._maybe_released = True
             self._lock.release()
-            self._report(Event("lock", {"state": "released", "reason": state.cause}))
+            reason = EventReason(str(state.cause))
+            self._report(Event(kind=EventKind.LOCK, state="released", reason=reason, attempt=self._attempt))
         elif self._maybe_released and not state.released:
             self._lock.relock()
             self._maybe_released = False
-            self._report(Event("lock", {"state": "locked"}))
+            self._report(Event(kind=EventKind.LOCK, state="locked"))
 
 
 def _nothing(now: float) -> None:
     """Only time has passed."""
 
 
-def _changes(before: DoorState, after: DoorState) -> Iterator[Event]:
+def _changes(before: DoorState, after: DoorState, attempt: str | None) -> Iterator[Event]:
     if "exit" in after.active - before.active:
-        yield Event("exit", {"state": "pressed"})
+        yield Event(kind=EventKind.EXIT, state="pressed")
     if "contact" in before.active ^ after.active:
-        yield Event("contact", {"state": "open" if "contact" in after.active else "closed"})
+        yield Event(kind=EventKind.CONTACT, state="open" if "contact" in after.active else "closed")
     for alarm in sorted(before.alarms ^ after.alarms):
-        yield Event("alarm", {"state": "on" if alarm in after.alarms else "off", "reason": alarm})
+        state = "on" if alarm in after.alarms else "off"
+        yield Event(kind=EventKind.ALARM, state=state, reason=EventReason(alarm), attempt=attempt)

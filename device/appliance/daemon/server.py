@@ -1,34 +1,35 @@
 """The daemon's end of the control socket."""
 
-import json
 import socket
 import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any
 
 from pydantic import ValidationError
 
+from appliance.app.catalogue import BY_ACTION
 from appliance.app.control import (
+    DONE,
+    FAILED,
     MAX_MESSAGE_BYTES,
     SOCKET_NAME,
-    Change,
-    Order,
-    Writer,
+    Envelope,
+    Failure,
     reply_adapter,
     socket_address,
 )
+from appliance.app.request import Host
 from appliance.app.site import Site
-from appliance.domain.errors import ApplianceError, describe_invalid
+from appliance.domain.errors import ApplianceError, Cure, Unavailable, describe_invalid
 
 MOST_CLIENTS = 64
 
 
 class ControlServer:
-    """Only the site's owner can reach it, since the folder and the socket are private."""
+    """Answers requests on the control socket. Only the site's owner can reach it, so each states its own actor."""
 
-    def __init__(self, site: Site, writer: Writer) -> None:
-        self._writer = writer
+    def __init__(self, site: Site, host: Host) -> None:
+        self._host = host
         self._path = site.home / SOCKET_NAME
         self._room = threading.Semaphore(MOST_CLIENTS)
         self._path.unlink(missing_ok=True)
@@ -54,24 +55,25 @@ class ControlServer:
     def _serve(self, connection: Connection) -> None:
         with connection, suppress(OSError, EOFError):
             while True:
-                connection.send_bytes(answer(self._writer, connection.recv_bytes(MAX_MESSAGE_BYTES)))
+                connection.send_bytes(answer(self._host, connection.recv_bytes(MAX_MESSAGE_BYTES)))
         self._room.release()
 
 
-def answer(writer: Writer, message: bytes) -> bytes:
-    name, _, body = message.partition(b"\n")
-    kinds: dict[bytes, Any] = {
-        kind.__name__.encode(): kind for base in (Change, Order) for kind in base.__subclasses__()
-    }
+def answer(host: Host, message: bytes) -> bytes:
+    first_line, _, body = message.partition(b"\n")
     try:
-        if name not in kinds:
-            raise ApplianceError("the daemon does not know this request; restart it after an upgrade")
-        reply = writer.perform(kinds[name].model_validate_json(body))
-        return b"done\n" + reply_adapter(kinds[name]).dump_json(reply)
+        envelope = Envelope.model_validate_json(first_line)
+        kind = BY_ACTION.get(envelope.action)
+        if kind is None:
+            raise Unavailable("the daemon does not know this request", Cure.RESTART_DAEMON)
+        reply = kind.model_validate_json(body).send_to(host, envelope.actor)
+        return DONE + b"\n" + reply_adapter(kind).dump_json(reply)
+    except ApplianceError as error:
+        failure = error
     except ValidationError as error:
-        cause = describe_invalid(error)
-    except (ApplianceError, OSError) as error:
-        cause = str(error)
+        failure = ApplianceError(describe_invalid(error))
+    except OSError as error:
+        failure = Unavailable(str(error))
     except Exception as error:  # One bad request must not take the door down.
-        cause = f"the daemon failed on this request: {error!r}"
-    return b"failed\n" + json.dumps(cause).encode()
+        failure = Unavailable(f"the daemon failed on this request: {error!r}")
+    return FAILED + b"\n" + Failure.of(failure).model_dump_json().encode()

@@ -8,11 +8,13 @@ import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
-from appliance.app.events import health
+from appliance.app.running_door import Picture
 from appliance.daemon.controller import AccessController
-from appliance.daemon.vision_messages import Ask, Ended, Fault, Picture, Report, Setup
+from appliance.daemon.outbox import Listener
+from appliance.daemon.vision_messages import Ask, Ended, Fault, Report, Setup
 from appliance.domain.camera_names import STARTING
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import ApplianceError, Unavailable
+from appliance.domain.event import EventKind, health_event
 from appliance.domain.kinds import Spectrum
 
 START_SECONDS = 60.0
@@ -23,15 +25,19 @@ PICTURE_SECONDS = 5.0
 
 
 class Supervisor:
+    """Keeps the vision process running, and passes what it sees to the controller."""
+
     def __init__(
         self,
         controller: AccessController,
+        record: Listener,
         setup: Callable[[], Setup],
         live: bool,
         finished: Callable[[Exception | None], None],
     ) -> None:
         """A recording that ends or cannot be read is `finished`. A live camera is tried for ever."""
         self._controller, self._setup, self._live, self._finished = controller, setup, live, finished
+        self._record = record
         self._stopping, self._restarting = threading.Event(), threading.Event()
         self._pictured = threading.Condition()
         self._picture: Picture | None = None
@@ -56,7 +62,7 @@ class Supervisor:
         with self._pictured:
             self._picture_wanted = True
             if not self._pictured.wait(PICTURE_SECONDS) or self._picture is None:
-                raise ApplianceError(f"the daemon's camera gives no picture: {self.fault or 'it is stalled'}")
+                raise Unavailable(f"the daemon's camera gives no picture: {self.fault or 'it is stalled'}")
             return self._picture
 
     def _run(self) -> None:
@@ -111,7 +117,7 @@ class Supervisor:
                 return None
             report: Report | Ended | Fault = link.recv()
             if isinstance(report, Fault) and not self._live:
-                raise ApplianceError(report.cause)
+                raise ApplianceError(report.cause, report.cure)
             if not isinstance(report, Report):
                 return report
             patience, self._failures = HANG_SECONDS, 0
@@ -121,7 +127,7 @@ class Supervisor:
 
     def _ask(self, link: Connection) -> None:
         try:
-            link.send(Ask(self._controller.focus, self._picture_wanted))
+            link.send(Ask(self._controller.focus, self._picture_wanted, self._controller.expects_qr_code))
         except BrokenPipeError:
             # A child that has already gone may have left its reason waiting to be read.
             if not link.poll():
@@ -129,6 +135,8 @@ class Supervisor:
 
     def _take(self, report: Report) -> None:
         self._controller.see(report.sighting, stale=self._restarting.is_set)
+        if report.qr_code:
+            self._controller.see_qr_code(report.qr_code, report.time)
         if report.picture:
             with self._pictured:
                 self._picture, self._picture_wanted = report.picture, False
@@ -146,11 +154,11 @@ class Supervisor:
     def _note(self, fault: str | None) -> None:
         if fault not in (self.fault, STARTING):
             self.fault = fault
-            self._controller.record("vision", health(fault))
+            self._record(health_event(EventKind.VISION, fault))
 
     def _note_sensors(self, sensors: dict[Spectrum, str | None]) -> None:
         before, self.sensors = self.sensors, sensors
         for spectrum, fault in sensors.items():
             # A lone camera's faults are told as those of vision.
             if len(sensors) > 1 and fault not in (before.get(spectrum, STARTING), STARTING):
-                self._controller.record("sensor", {"spectrum": spectrum, **health(fault)})
+                self._record(health_event(EventKind.SENSOR, fault, spectrum=spectrum))

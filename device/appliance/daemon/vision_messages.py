@@ -1,18 +1,22 @@
 """What the daemon and its vision process say to each other."""
 
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from appliance.app.running_door import Picture
 from appliance.capture.choice import CameraChoice
 from appliance.config.file import Config
-from appliance.domain.checked import Checked
+from appliance.domain.credential import QrCode
+from appliance.domain.errors import Cure
 from appliance.domain.kinds import Spectrum
-from appliance.domain.reasons import Reason
 from appliance.recognition.evidence import Focus, Sighting
 
 
 @dataclass(frozen=True)
 class Setup:
+    """The daemon's first message: what to load and to open."""
+
     bundle: Path  # In the site's folder, where the registration is too.
     camera: CameraChoice
     config: Config
@@ -20,35 +24,31 @@ class Setup:
 
 @dataclass(frozen=True)
 class Ask:
+    """The daemon's request for the next report."""
+
     focus: Focus
     picture: bool
-
-
-class Picture(Checked):
-    """A `Frame` on its way to a command or a console."""
-
-    jpeg: bytes  # In false colour for thermal.
-    time: float
-    spectrum: Spectrum
-    box: tuple[float, float, float, float] | None = None  # The face's left, top, width and height in this picture.
-    flaw: Reason | None = Reason.NO_FACE
-    temperatures: bytes | None = None  # A thermal frame's own values, as TIFF.
-    others: "dict[Spectrum, Picture | None]" = {}  # noqa: RUF012  pydantic copies it.
-    waiting: bool = False
-    live: bool = False
+    qr_code: bool = False  # Whether to look for a visitor's code.
 
 
 @dataclass(frozen=True)
 class Report:
+    """What the vision process has seen since it was asked."""
+
     sighting: Sighting | None
     picture: Picture | None = None
     blind: str | None = None  # Why no camera can see a face.
     sensors: dict[Spectrum, str | None] = field(default_factory=dict)  # Each live camera's fault, or None.
+    qr_code: QrCode | None = None
+    time: float = field(default_factory=lambda: time.monotonic())
 
 
 @dataclass(frozen=True)
 class Fault:
+    """Why the vision process cannot go on."""
+
     cause: str
+    cure: Cure | None = None
 
 
 @dataclass(frozen=True)

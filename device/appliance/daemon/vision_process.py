@@ -8,15 +8,17 @@ from itertools import repeat
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from appliance.app.running_door import Picture
 from appliance.capture.feed import Feed
 from appliance.capture.frame import Frame
 from appliance.capture.photos import encode
+from appliance.capture.qr import QrReader
 from appliance.capture.recording import Replay
 from appliance.capture.registration import Registration
 from appliance.capture.rig import Rig
 from appliance.capture.sources import cameras_of, open_recording
 from appliance.capture.thermal import viewable
-from appliance.daemon.vision_messages import Ask, Ended, Fault, Picture, Report, Setup
+from appliance.daemon.vision_messages import Ask, Ended, Fault, Report, Setup
 from appliance.domain.errors import ApplianceError
 from appliance.recognition.bundle import REINSTALL, Bundle
 from appliance.recognition.networks import Networks
@@ -35,11 +37,12 @@ def serve(parent: Connection) -> None:
         )
         pipeline = FacePipeline(networks, setup.config.recognition.min_face_width, registration)
         frames, rig = _open(setup)
-        while report := _report(parent.recv(), pipeline, frames, rig):
+        codes = QrReader()
+        while report := _report(parent.recv(), pipeline, codes, frames, rig):
             parent.send(report)
         parent.send(Ended())
     except ApplianceError as error:
-        parent.send(Fault(str(error)))
+        parent.send(Fault(str(error), error.cure))
 
 
 def _open(setup: Setup) -> tuple[Iterator[Frame | None], Rig | None]:
@@ -50,14 +53,21 @@ def _open(setup: Setup) -> tuple[Iterator[Frame | None], Rig | None]:
     return Feed(Replay(open_recording(Path(source), settings.spectrum, settings))).frames(), None
 
 
-def _report(ask: Ask, pipeline: FacePipeline, frames: Iterator[Frame | None], rig: Rig | None) -> Report | None:
+def _report(
+    ask: Ask, pipeline: FacePipeline, codes: QrReader, frames: Iterator[Frame | None], rig: Rig | None
+) -> Report | None:
     due = time.monotonic() + HEARTBEAT_SECONDS
     for frame in frames:
         sighting = pipeline.look(frame, ask.focus) if frame else None
         picture = _picture(frame, pipeline) if frame and ask.picture else None
+        code = codes.read(frame) if frame and ask.qr_code else None
         # An empty scene wakes the parent only for the heartbeat.
-        if picture or (sighting and sighting.track) or time.monotonic() >= due:
-            return Report(sighting, picture, rig.blind, rig.health) if rig else Report(sighting, picture)
+        if picture or code or (sighting and sighting.track) or time.monotonic() >= due:
+            return (
+                Report(sighting, picture, rig.blind, rig.health, code)
+                if rig
+                else Report(sighting, picture, qr_code=code)
+            )
     return None
 
 

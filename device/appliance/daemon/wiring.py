@@ -1,14 +1,15 @@
-"""Connects the configured switches, signals, readers and panel to the door loop and the gate."""
+"""Connects the configured switches, signals, readers and panel to the door loop and the controller."""
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from appliance.app.events import Event, Listener
 from appliance.config.wiring import OsdpConfig, WiringSections
 from appliance.daemon.door_loop import DoorLoop
+from appliance.daemon.outbox import Listener
 from appliance.domain.credential import Credential
+from appliance.domain.event import EventKind, EventReason, fault_event, health_event
 from appliance.hardware.wiegand import Garbled
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ Part = TypeVar("Part", bound=Any)
 
 
 class Wiring:
-    """gpiod and libosdp are imported only for a door that uses them."""
+    """The door's wired parts, apart from the relay. gpiod and libosdp are imported only for a door that uses them."""
 
     def __init__(
         self,
@@ -67,7 +68,7 @@ class Wiring:
         if config.panel:
             panel = OsdpPanel(config.panel, self._unsent, partial(self._link, "panel"))
             self.links["panel"] = self._own(panel)
-            self._loop.admissions.append(lambda person: panel.send(person.card))
+            self._loop.admissions.append(panel.send)
 
     def _own(self, part: Part) -> Part:
         return self._parts.enter_context(closing(part))
@@ -79,10 +80,10 @@ class Wiring:
         elif (reader, read) not in self._garbled:  # A noisy cable must not fill the log.
             self._garbled.add((reader, read))
             reason = f"the {reader} sent {read.bits} bits that are no card or key: check its format and its cable"
-            self._report(Event("fault", {"reason": reason}))
+            self._report(fault_event(EventReason.GARBLED_READ, reason))
 
     def _link(self, name: str, fault: str | None) -> None:
-        self._report(Event(name, {"state": "fault", "reason": fault} if fault else {"state": "ready"}))
+        self._report(health_event(EventKind(name), fault))
 
     def _unsent(self, why: str) -> None:
-        self._report(Event("fault", {"reason": f"a grant was not sent to the panel: {why}"}))
+        self._report(fault_event(EventReason.NOT_SENT_TO_PANEL, f"{EventReason.NOT_SENT_TO_PANEL}: {why}"))

@@ -9,26 +9,33 @@ from tempfile import TemporaryDirectory
 
 import cv2
 
-from appliance.app.control import writer_of
-from appliance.app.enrolment.session import EnrolmentSession
-from appliance.app.events import Event
-from appliance.app.people.changes import Credentials, Enrol, Remove
-from appliance.app.setup import create_site
+from appliance.app.camera import door_frames
+from appliance.app.client import Client
+from appliance.app.door_orders import Swipe
+from appliance.app.enrolment.command import Enrol
+from appliance.app.enrolment.reader import FaceReader
+from appliance.app.maintenance import CreateSite
+from appliance.app.people.commands import RemovePerson
 from appliance.app.site import Site
 from appliance.arrays import Pixels
 from appliance.capture.photos import read_photo
-from appliance.daemon.camera import door_frames
 from appliance.daemon.daemon import Daemon
+from appliance.domain.actor import Actor
+from appliance.domain.event import Event, EventKind, Measures
+from appliance.domain.wording import headline, reason_of
 from appliance.hardware.simulated import SimulatedLock
 from appliance.recognition.networks import Networks
 
 OWNER, STRANGER = "s5", "s6"
 CARD = "1001"
 ENROLLED_PHOTOS = 5
+ACTOR = Actor.owner("demo")
 
 
 @dataclass(frozen=True)
 class Scene:
+    """One attempt of the demo, and how it ended."""
+
     who: str
     image: Pixels
     decision: Event
@@ -37,14 +44,14 @@ class Scene:
 
     @property
     def headline(self) -> str:
-        return f"{self.who} {'granted' if self.decision.fields['granted'] else 'denied'}"
+        return f"{self.who} {headline(self.decision)}"
 
     @property
     def detail(self) -> str:
-        fields = self.decision.fields
-        score = "" if fields["score"] is None else f"score {fields['score']:.2f}, "
+        measures = self.decision.measures or Measures()
+        score = "" if measures.score is None else f"score {measures.score:.2f}, "
         lock = "lock released" if self.released else "lock stayed shut"
-        return f"{fields['reason']} ({score}{fields['ms']:.0f} ms, {lock})"
+        return f"{reason_of(self.decision)} ({score}{measures.ms:.0f} ms, {lock})"
 
     @property
     def as_expected(self) -> bool:
@@ -60,22 +67,19 @@ def perform(
 ) -> list[Scene]:
     with TemporaryDirectory() as scratch:
         site = Site(Path(scratch) / "site")
-        create_site(site, networks.bundle)
         stranger = _stage(samples[STRANGER], Path(scratch) / "stranger")
-        session = EnrolmentSession(networks)
-        if camera:
-            with closing(door_frames(site, camera)) as frames:
-                portrait = next(frames).image
-                session.add_camera(frames, guide)
-        else:
-            tell("The sample faces are grey photos, whose liveness cannot be judged, so each attempt uses a card too.")
-            for photo in samples[OWNER][:ENROLLED_PHOTOS]:
-                session.add_path(photo)
-            camera, portrait = _stage(samples[OWNER][ENROLLED_PHOTOS:], Path(scratch) / "owner")
-        with writer_of(site) as writer:
-            face = session.finish()
-            writer.perform(Enrol(name="owner", consent="demo", credentials=Credentials(card=CARD), face=face))
-        tell(f"Enrolled the owner from {len(face.crops)} shots, with card {CARD}.")
+        with Client(site, ACTOR) as client:
+            client.send(CreateSite(bundle=networks.bundle.path))
+            if camera:
+                with closing(door_frames(client, camera)) as frames:
+                    portrait = next(frames).image
+                face = FaceReader(client).from_camera(guide, camera).face
+            else:
+                tell("The sample faces are grey, so liveness cannot be judged, and each attempt uses a card too.")
+                face = FaceReader(client).from_paths(samples[OWNER][:ENROLLED_PHOTOS]).face
+                camera, portrait = _stage(samples[OWNER][ENROLLED_PHOTOS:], Path(scratch) / "owner")
+            owner = client.send(Enrol(name="owner", consent="demo", cards=(CARD,), face=face)).person
+        tell(f"Enrolled the owner from {len(face.shots)} shots, with card {CARD}.")
 
         def play(who: str, source: str, image: Pixels, should_open: bool = False) -> Scene:
             scene = Scene(who, image, *_attempt(site, source), should_open)
@@ -86,8 +90,8 @@ def perform(
             play("owner", camera, portrait, should_open=True),
             play("stranger with a stolen card", *stranger),
         ]
-        with writer_of(site) as writer:
-            writer.perform(Remove(name="owner"))
+        with Client(site, ACTOR) as client:
+            client.send(RemovePerson(person=owner.id))
         return [*scenes, play("removed person", camera, portrait)]
 
 
@@ -106,12 +110,13 @@ def _attempt(site: Site, source: str) -> tuple[Event, bool]:
     lock = SimulatedLock()
 
     def listen(event: Event) -> None:
-        if event.kind == "decision":
+        if event.kind == EventKind.DECISION:
             decisions.put(event)
-            with daemon.controller.lock:  # Once this is free, the decision has reached the door.
-                daemon.stop()
+        # After a grant, the door has yet to release the lock.
+        if event.granted is False or event.kind == EventKind.LOCK:
+            daemon.stop()
 
     with Daemon(site, source, [listen], lock) as daemon:
-        daemon.reader.swipe(CARD)
+        Swipe(card=CARD).send_to(daemon, ACTOR)
         daemon.run()
     return decisions.get(timeout=1), any(released for _, released in lock.changes)

@@ -13,6 +13,8 @@ LONGEST_DATE = 60
 
 
 class DateOrder(StrEnum):
+    """How to read a date such as 01/02/2030."""
+
     day_first = "day-first"
     month_first = "month-first"
 

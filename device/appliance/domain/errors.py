@@ -1,13 +1,83 @@
-"""The one kind of failure that users are shown."""
+"""The failures that users are shown. Each has a kind, and may name a cure, which each interface words itself."""
 
-from typing import TYPE_CHECKING, Any, get_args
+from enum import StrEnum, auto
+from typing import TYPE_CHECKING, Any, ClassVar, Self, get_args
 
 if TYPE_CHECKING:
     from pydantic import BaseModel, ValidationError
 
 
+class Cure(StrEnum):
+    """What the user can do about an error. The terminal words it as a command, and the console as a page."""
+
+    MAKE_SITE = auto()
+    CHANGE_BUNDLE = auto()
+    FORCE_BUNDLE = auto()
+    RESTORE = auto()
+    RUN_DOCTOR = auto()
+    START_DAEMON = auto()
+    STOP_DAEMON = auto()
+    RESTART_DAEMON = auto()
+    READ_LOG = auto()
+    CHECK_LOG = auto()
+    END_LOCKDOWN = auto()
+    ADD_GROUP = auto()
+    LIST_PEOPLE = auto()
+    PICK_PERSON = auto()
+    LOOK_AGAIN = auto()
+    GIVE_CONSENT = auto()
+    GIVE_CREDENTIAL = auto()
+    GIVE_STAFF_ID = auto()
+    SAY_WHICH_NAMESAKE = auto()
+    FORGET_LOST_CARD = auto()
+    ENROL_FACE = auto()
+    REPLACE_FACE = auto()
+    IMPORT_FOLDERS = auto()
+    ADD_SHOTS = auto()
+    DROP_SHOT = auto()
+    CHANGE_TERMS = auto()
+    SET_PIN = auto()
+
+
 class ApplianceError(Exception):
-    """A failure that the user can mend. Its text is one line that names the cause."""
+    """A failure that the user can mend, in one line that names the cause. This base class stands for bad input."""
+
+    kind: ClassVar[str] = "invalid"
+
+    def __init__(self, message: str, cure: Cure | None = None) -> None:
+        super().__init__(message)
+        self.cure = cure
+
+    def reworded(self, message: str) -> Self:
+        """The same kind of error with the same cure, for adding where it happened."""
+        return type(self)(message, self.cure)
+
+
+class NotFound(ApplianceError):
+    """What was named does not exist, or no longer does."""
+
+    kind = "not_found"
+
+
+class Conflict(ApplianceError):
+    """The request is well formed, but clashes with what the site holds."""
+
+    kind = "conflict"
+
+
+class Unavailable(ApplianceError):
+    """A part of the site is damaged, busy or not running."""
+
+    kind = "unavailable"
+
+
+class Forbidden(ApplianceError):
+    """The actor lacks the permission."""
+
+    kind = "forbidden"
+
+
+ERROR_KINDS = {error.kind: error for error in (ApplianceError, NotFound, Conflict, Unavailable, Forbidden)}
 
 
 def describe_invalid(error: "ValidationError", model: "type[BaseModel] | None" = None) -> str:

@@ -7,3 +7,7 @@ SPECTRA: tuple[Spectrum, ...] = get_args(Spectrum)
 CropKind: TypeAlias = Literal["arcface", "eyes"]
 # What a person must show. A credential is a card or a PIN.
 Factors: TypeAlias = Literal["face", "credential+face", "credential"]
+# The door's switches, its alarms, and why its lock is released.
+Input: TypeAlias = Literal["exit", "contact", "tamper", "fire"]
+Alarm: TypeAlias = Literal["fire", "tamper", "forced", "held open", "lost card"]
+Cause: TypeAlias = Literal["fire", "exit button", "grant", "unlock order", "free access"]

@@ -1,80 +1,111 @@
-"""A person at the door, and the forms of names, cards and PINs."""
+"""A person who may enter, and the forms of their name and staff ID."""
 
 import re
 import unicodedata
-from datetime import date
 
 from appliance.domain.checked import Checked
-from appliance.domain.errors import ApplianceError
+from appliance.domain.credential import IssuedCard, IssuedPin, VisitorPass, card_key
+from appliance.domain.errors import ApplianceError, Cure
 from appliance.domain.kinds import Factors, Spectrum
+from appliance.domain.when import When
 
 MAX_NAME = 200
+MAX_STAFF_ID = 64
 MAX_CONSENT = 4000
-PIN_DIGITS = (6, 16)
+USER_NUMBER = re.compile("user: ?([0-9]{1,12})", re.IGNORECASE)  # Names one person, whoever else fits the number.
 
 
 class Consent(Checked):
+    """How and when a person agreed to one enrolment."""
+
     text: str
     time: float
 
 
 class Person(Checked):
-    id: str  # Random, and the same on every door and in every backup.
+    """Someone who is enrolled, or a visitor with a pass. Their face is stored apart, as shots."""
+
+    id: str  # Random, and the same on every door and in every backup. Commands address it.
     number: int  # Typed before a PIN. Never given out twice on a site.
-    name: str
+    revision: int = 0  # Goes up with every logged change, so that a stale form can be told.
+    name: str  # Two people may share one if their staff IDs differ.
+    staff_id: str | None = None  # The owner's own number for them.
     factors: Factors
     consents: tuple[Consent, ...]
-    card: str | None = None
-    pin_hash: str | None = None
-    wrong_pins: int = 0
+    cards: tuple[IssuedCard, ...] = ()
+    pin: IssuedPin | None = None
+    visitor: VisitorPass | None = None
     spectra: tuple[Spectrum, ...] = ()  # Those in which a face is enrolled.
     groups: tuple[str, ...] = ()  # With none, any time will do.
-    valid_from: date | None = None  # Both days count, on the site's calendar.
-    valid_until: date | None = None
+    valid_from: When | None = None
+    valid_until: When | None = None
     suspended: bool = False
     extended: bool = False  # Needs longer to pass the door.
 
+    @property
+    def valid_cards(self) -> tuple[str, ...]:
+        return tuple(card.number for card in self.cards if not card.lost)
+
+    @property
+    def lost_cards(self) -> tuple[str, ...]:
+        return tuple(card.number for card in self.cards if card.lost)
+
+    @property
+    def has_credential(self) -> bool:
+        return bool(self.valid_cards or self.pin)
+
+    @property
+    def lacks(self) -> str | None:
+        """What their factors ask for and they do not have, so that they cannot enter."""
+        if self.factors != "credential" and not self.spectra:
+            return "a face is enrolled"
+        return "they have a card or PIN" if self.factors != "face" and not self.has_credential else None
+
+    @property
+    def label(self) -> str:
+        """Tells them from a namesake."""
+        staff_id = f", ID {self.staff_id}" if self.staff_id else ", a visitor" if self.visitor else ""
+        return f"{self.name!r} (user {self.number}{staff_id})"
+
+    def card(self, number: str) -> IssuedCard | None:
+        return next((card for card in self.cards if card_key(card.number) == card_key(number)), None)
+
     def disclosed(self) -> dict[str, object]:
-        """As JSON, without the PIN's hash."""
-        return self.model_dump(mode="json", exclude={"pin_hash"}) | {"pin": bool(self.pin_hash)}
+        """As JSON, without the hashes of their secrets."""
+        return self.model_dump(mode="json", exclude={"cards", "pin", "visitor"}) | {
+            "card": next(iter(self.valid_cards), None),
+            "cards": self.valid_cards,
+            "lost_cards": self.lost_cards,
+            "pin": bool(self.pin),
+            "wrong_pins": self.pin.wrong_guesses if self.pin else 0,
+            "visitor": bool(self.visitor),
+            "uses_left": self.visitor.uses_left if self.visitor else None,
+        }
 
 
 def clean_name(typed: str) -> str:
-    name = " ".join(unicodedata.normalize("NFC", typed).split())
-    if not 0 < len(name) <= MAX_NAME:
-        raise ApplianceError(f"a name has 1 to {MAX_NAME} characters, not {len(name)}")
-    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
-        raise ApplianceError(f"the name {name!a} holds a control character, or is not text in this locale")
-    return name
+    return _clean_text(typed, "name", MAX_NAME)
+
+
+def clean_staff_id(typed: str) -> str:
+    return _clean_text(typed, "staff ID", MAX_STAFF_ID)
 
 
 def name_key(name: str) -> str:
-    """Names that differ only in case or in how an accent is encoded are one name."""
+    """Names, and staff IDs, that differ only in case or in how an accent is encoded are the same."""
     return unicodedata.normalize("NFKC", clean_name(name)).casefold()
 
 
 def clean_consent(typed: str) -> str:
     if not 0 < len(typed.strip()) <= MAX_CONSENT:
-        raise ApplianceError(f"--consent: say how the person agreed, in 1 to {MAX_CONSENT} characters")
+        raise ApplianceError(f"consent: say how the person agreed, in 1 to {MAX_CONSENT} characters", Cure.GIVE_CONSENT)
     return typed.strip()
 
 
-def clean_card(typed: str) -> str:
-    card = re.sub(r"\s", "", typed)
-    # A Wiegand card is a facility code and a 16-bit number, which readers send as one.
-    if (parts := re.fullmatch(r"([0-9]{1,5}):([0-9]{1,5})", card)) and max(map(int, parts.groups())) < 2**16:
-        return str(int(parts[1]) << 16 | int(parts[2]))
-    if not re.fullmatch(r"[0-9]{1,40}", card):
-        raise ApplianceError(f"a card number has 1 to 40 digits, or is FACILITY:NUMBER, not {typed[:60]!r}")
-    return card
-
-
-def card_key(card: str) -> str:
-    """Readers send numbers, so the zeros printed in front of one do not make it another card."""
-    return clean_card(card).lstrip("0")
-
-
-def clean_pin(typed: str) -> str:
-    if not re.fullmatch(f"[0-9]{{{PIN_DIGITS[0]},{PIN_DIGITS[1]}}}", typed.strip()):
-        raise ApplianceError(f"a PIN has {PIN_DIGITS[0]} to {PIN_DIGITS[1]} digits")
-    return typed.strip()
+def _clean_text(typed: str, what: str, longest: int) -> str:
+    text = " ".join(unicodedata.normalize("NFC", typed).split())
+    if not 0 < len(text) <= longest:
+        raise ApplianceError(f"a {what} has 1 to {longest} characters, not {len(text)}")
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
+        raise ApplianceError(f"the {what} {text!a} holds a control character, or is not text in this locale")
+    return text

@@ -1,9 +1,11 @@
-"""Why the door did what it did, in the words that the log uses."""
+"""Why the door did what it did. The log stores a member's name, so its words may change and its name may not."""
 
 from enum import StrEnum
 
 
 class Reason(StrEnum):
+    """Why an attempt was granted or refused."""
+
     FACE = "face recognised"
     CREDENTIAL_AND_FACE = "card or PIN, and the face matches"
     CREDENTIAL = "card or PIN accepted"
@@ -15,6 +17,7 @@ class Reason(StrEnum):
     TOO_DARK = "the face is too dark"
     TOO_BRIGHT = "the face is too bright"
     BLURRED = "the face is blurred"
+    NOT_INFRARED = "the picture is in colour, so it is not infrared"
     TOO_BRIEF = "too little seen: a grant takes three different frames that span 100 ms"
 
     NOT_RECOGNISED = "face not recognised"
@@ -33,6 +36,8 @@ class Reason(StrEnum):
     SLOWED = "too many failed tries: wait a while"
 
     UNKNOWN_CARD = "card not known"
+    LOST_CARD = "this card has been marked as lost"
+    UNKNOWN_PASS = "this pass is not known, or is used up"
     WRONG_PIN = "wrong user number or PIN"
     PIN_BLOCKED = "the PIN is blocked after too many wrong guesses: an administrator must set a new one"
     REMOVED = "this person has been removed"
@@ -58,4 +63,5 @@ HINTS = {
     Reason.TOO_DARK: "more light on the face",
     Reason.TOO_BRIGHT: "less light on the face",
     Reason.BLURRED: "hold still",
+    Reason.NOT_INFRARED: "switch the camera to infrared",
 }

@@ -9,10 +9,10 @@ from pathlib import Path
 import gpiod
 from gpiod.line import Bias, Direction, Edge, Value
 
-from appliance.access.door import Input
 from appliance.config.wiring import Line, WiegandConfig
 from appliance.domain.credential import Credential
 from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Input
 from appliance.hardware.wiegand import FRAME_GAP, Decoder, Garbled
 from appliance.hardware.worker import Worker
 

@@ -3,10 +3,11 @@
 from importlib.metadata import version
 from typing import get_args
 
-from appliance.access.door import Alarm
-from appliance.app.events import Event
-from appliance.app.status import Status
+from appliance.app.running_door import Status
 from appliance.config.mqtt import MqttConfig
+from appliance.domain.event import Event, EventKind
+from appliance.domain.kinds import Alarm
+from appliance.domain.wording import as_json
 
 PACKAGE = "face-door-appliance"
 # The name and the device class of each, by topic.
@@ -16,6 +17,7 @@ BINARY_SENSORS = {
     "held_open": ("Held open", "problem"),
     "tamper": ("Tamper", "tamper"),
     "fire": ("Fire", "safety"),
+    "lost_card": ("Lost card", "problem"),
     "lockdown": ("Lockdown", None),
     "camera": ("Camera", "problem"),
 }
@@ -55,34 +57,34 @@ def states(status: Status) -> dict[str, str]:
     if status.contact:
         flags["contact"] = status.contact == "open"
     for alarm in get_args(Alarm):
-        if (alarm if alarm in ("fire", "tamper") else "contact") in status.inputs:
+        if alarm == "lost card" or (alarm if alarm in ("fire", "tamper") else "contact") in status.inputs:
             flags[alarm.replace(" ", "_")] = alarm in status.alarms
     return {"lock": _lock(status.lock)} | {leaf: _flag(on) for leaf, on in flags.items()}
 
 
 def changed_states(event: Event) -> dict[str, str]:
     """From the event itself, so that a state that has already passed is still told."""
-    state = event.fields.get("state")
+    state = event.state
     match event.kind:
-        case "lock":
+        case EventKind.LOCK:
             return {"lock": _lock(state)}
-        case "contact":
+        case EventKind.CONTACT:
             return {"contact": _flag(state == "open")}
-        case "alarm":
-            return {str(event.fields["reason"]).replace(" ", "_"): _flag(state == "on")}
+        case EventKind.ALARM:
+            return {str(event.reason).replace(" ", "_"): _flag(state == "on")}
     return {}
 
 
 def access_event(event: Event, named: bool) -> dict[str, object] | None:
     """Only the fields listed here leave the device."""
-    fields = event.as_json()
-    if event.kind == "decision":
-        kind = "granted" if fields["granted"] else "denied"
-    elif event.kind in ("unlock", "exit"):
-        kind = "denied" if fields.get("state") == "refused" else event.kind
+    fields = as_json(event)
+    if event.kind == EventKind.DECISION:
+        kind = "granted" if event.granted else "denied"
+    elif event.kind in (EventKind.UNLOCK, EventKind.EXIT):
+        kind = "denied" if event.state == "refused" else event.kind.value
     else:
         return None
-    told = ("id", "time", "reason", *(("person", "claimed", "by") if named else ()))
+    told = ("id", "time", "reason", "code", *(("person", "claimed", "by") if named else ()))
     return {"event_type": kind} | {key: fields[key] for key in told if key in fields}
 
 

@@ -5,38 +5,43 @@ import socket
 import ssl
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from math import inf
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from appliance.app.events import Event, health
+from appliance.app.door_orders import GetStatus, Unlock
+from appliance.app.request import Host
+from appliance.app.running_door import Status
 from appliance.config.mqtt import MqttConfig
-from appliance.daemon.orders import Unlock
+from appliance.domain.actor import Actor, Permission
 from appliance.domain.camera_names import STARTING
 from appliance.domain.errors import ApplianceError
+from appliance.domain.event import Event, EventKind, EventReason, health_event
 from appliance.integrations import home_assistant
 from appliance.integrations.home_assistant import topic
 from appliance.integrations.tickets import Tickets
-
-if TYPE_CHECKING:
-    from appliance.daemon.daemon import Daemon
 
 KEEPALIVE_SECONDS = 15
 LATE_SECONDS = 5  # An event that cannot be sent within this time is dropped.
 RETRY_SECONDS = 2.0
 TICK_SECONDS = 1.0
 QUIET_SECONDS = 60.0  # Between log entries for one kind of refused command.
+ACTOR = Actor(name="MQTT", permissions=frozenset({Permission.VIEW, Permission.UNLOCK}))
 
 
 class Bridge:
-    def __init__(self, config: MqttConfig, daemon: "Daemon") -> None:
+    """Publishes the door's state and events to a broker, and takes unlock commands from it."""
+
+    def __init__(self, config: MqttConfig, home: Path, door: Host, record: Callable[[Event], None]) -> None:
         self.fault: str | None = STARTING
-        self._config, self._daemon = config, daemon
+        self._config, self._home, self._door, self._record = config, home, door, record
         self._lock = threading.RLock()
         self._client: Client | None = None  # Only while the broker has accepted it.
         self._connected_at = inf
@@ -79,7 +84,7 @@ class Bridge:
         while not self._stopping.is_set() and not self._ended.wait(TICK_SECONDS):
             self._refresh()
         with self._lock:
-            self._send_states(home_assistant.states(self._daemon.status()) | {"availability": "offline"})
+            self._send_states(home_assistant.states(self._status()) | {"availability": "offline"})
             self._client, self._connected_at = None, inf
         client.disconnect()
         client.loop_stop()
@@ -97,7 +102,7 @@ class Bridge:
         client.username_pw_set(config.username, config.password)
         client.will_set(topic(config, "availability"), "offline", retain=True)
         if config.tls:
-            authorities = config.ca_file and self._daemon.registry.site.home / config.ca_file
+            authorities = config.ca_file and self._home / config.ca_file
             try:
                 client.tls_set_context(ssl.create_default_context(cafile=authorities))
             except OSError as error:
@@ -138,36 +143,39 @@ class Bridge:
         now, refusal = time.monotonic(), self._refusal(ticket, message.retain)
         if refusal is None:
             with suppress(ApplianceError):  # In lockdown, which it has logged, or with a log that cannot be written.
-                self._daemon.perform(Unlock(by="MQTT"))
+                Unlock().send_to(self._door, ACTOR)
             self._refresh()
         elif now - self._refused_at.get(refusal, -inf) > QUIET_SECONDS:
             self._refused_at[refusal] = now
-            self._daemon.controller.record("unlock", {"state": "refused", "reason": refusal, "by": "MQTT"})
+            self._record(Event(kind=EventKind.UNLOCK, state="refused", reason=refusal, actor=ACTOR.name))
 
-    def _refusal(self, ticket: str, retained: bool) -> str | None:
+    def _refusal(self, ticket: str, retained: bool) -> EventReason | None:
         if not self._config.remote_unlock:
-            return "remote unlock is off"
+            return EventReason.REMOTE_UNLOCK_OFF
         if not ticket:
-            return "the command has no ticket"
+            return EventReason.NO_TICKET
         with self._lock:
             # A retained command spends its ticket too, so that no copy of it can count.
             fresh = self._tickets.redeem(ticket, time.monotonic())
         if retained:
-            return "the command is retained"
-        return None if fresh else "the command's ticket is used or stale"
+            return EventReason.RETAINED_COMMAND
+        return None if fresh else EventReason.STALE_TICKET
+
+    def _status(self) -> Status:
+        return GetStatus().send_to(self._door, ACTOR)
 
     def _announce(self) -> None:
         config = self._config
         with self._lock:
             self._sent = {}
-            device = json.dumps(home_assistant.discovery(config, self._daemon.status()))
+            device = json.dumps(home_assistant.discovery(config, self._status()))
             self._send(f"{config.discovery_prefix}/device/{config.id}/config", device, retain=True)
             self._refresh(new_ticket=True)
 
     def _refresh(self, new_ticket: bool = False) -> None:
         with self._lock:
             now = time.monotonic()
-            self._send_states(home_assistant.states(self._daemon.status()) | {"availability": "online"})
+            self._send_states(home_assistant.states(self._status()) | {"availability": "online"})
             if self._config.remote_unlock and (new_ticket or self._tickets.due(now)):
                 self._send(topic(self._config, "ticket"), json.dumps({"ticket": self._tickets.issue(now)}))
 
@@ -186,7 +194,7 @@ class Bridge:
         fault = cause and f"{self._config.host}: {cause}"
         if fault != self.fault and not self._stopping.is_set():
             self.fault = fault
-            self._daemon.controller.record("mqtt", health(fault))
+            self._record(health_event(EventKind.MQTT, fault))
 
 
 def _limit_delay(client: Client, _: object, link: Any) -> None:

@@ -32,6 +32,8 @@ FileName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]{0,63}$")]
 
 
 class Contents(Checked):
+    """When a backup was made, and the size of each file in it."""
+
     made: float = Field(ge=0, lt=1e11)
     sizes: dict[FileName, Annotated[int, Field(ge=0)]] = Field(max_length=MOST_FILES)
 
@@ -54,13 +56,13 @@ def packed(files: Mapping[str, Path], made: float, passphrase: str) -> Iterator[
 
 
 class Archive:
-    """Opening one proves the passphrase, and writes nothing."""
+    """A backup file that is being read. Opening one proves the passphrase, and writes nothing."""
 
     def __init__(self, source: BinaryIO, passphrase: str) -> None:
         self._source, self._nonces = source, _nonces()
         self._header = source.read(HEADER.size)
         if not self._header.startswith(MAGIC):
-            raise ApplianceError("not a backup made by `appliance backup`")
+            raise ApplianceError("not a backup of a site")
         self._header += self._read(HEADER.size - len(self._header))
         if (version := HEADER.unpack(self._header)[1]) != FORMAT_VERSION:
             raise ApplianceError(f"damaged, or from a later release (format {version}; this reads {FORMAT_VERSION})")

@@ -1,39 +1,37 @@
 """The audit log. It names people by number, so that removing someone need not rewrite it."""
 
 import json
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
-from appliance.domain.errors import ApplianceError
-from appliance.store.database import LOG_END, LOG_START, Database
+from appliance.domain.errors import Cure, Unavailable
+from appliance.domain.event import REASONS, Event, EventReason, Named, code_of
+from appliance.store.database import Database
+from appliance.store.log_filter import LogFilter
 
-Details: TypeAlias = Mapping[str, object]
+# Signed settings: the sequence and chain of the entry before the oldest that is kept, and of the newest.
+LOG_START, LOG_END = "log_start", "log_end"
 # The log is read a stretch at a time, since a long reader would hold up an erasure.
 STRETCH = 5000
-_COLUMNS = "sequence, time, event, person, claimed, details"
+_COLUMNS = "sequence, id, time, door, actor, event, attempt, granted, reason, person, claimed, nearest, details"
+_DETAILS = {"state", "message", "facts", "changes", "measures"}
 
 
 @dataclass(frozen=True)
-class Entry:
-    sequence: int
-    time: float
-    event: str
-    person: int | None
-    claimed: int | None
-    details: Details
+class LogCheck:
+    """How many entries were checked, and what is wrong with them."""
 
-
-@dataclass(frozen=True)
-class Verdict:
     entries: int
     faults: tuple[str, ...]
 
 
 class AuditLog:
+    """Appends events to a chain of keyed hashes, searches them, and checks the chain."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.door = database.setting("door") or "door"  # The name of this site's own door.
 
     @property
     def span(self) -> range:
@@ -41,38 +39,34 @@ class AuditLog:
         first, last = (self._database.value(f"SELECT {end}(sequence) FROM log") for end in ("min", "max"))
         return range(first or 1, (last or 0) + 1)
 
-    def add(self, event: str, details: Details, person: int | None = None, claimed: int | None = None) -> Entry:
-        """`details` must hold nothing that names a person: no name, card, or path of a photo."""
-        database, now = self._database, time.time()
+    def add(self, event: Event) -> int:
+        """Gives its sequence."""
+        database = self._database
         with database.transaction():
             # It follows the signed end, not the last row, so that new entries never cover a cut.
             last, previous = self._mark(LOG_END) or (0, b"")
-            sequence = max(last, database.value("SELECT max(sequence) FROM log") or 0) + 1
-            row = [sequence, now, event, person, claimed, json.dumps(details)]
-            chain = self._link(previous, row)
-            database.run("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?)", [*row, chain])
-            database.sign(LOG_END, f"{sequence} {chain.hex()}")
-        return Entry(sequence, now, event, person, claimed, details)
+            sequence: int = max(last, database.value("SELECT max(sequence) FROM log") or 0) + 1
+            row = [sequence, *self._as_row(event)]
+            chain = database.vault.link(previous, row)
+            database.run(f"INSERT INTO log VALUES ({'?, ' * len(row)}?)", [*row, chain])
+            self._set_mark(LOG_END, sequence, chain)
+        return sequence
 
-    def start_of_newest(self, count: int, condition: str, values: Sequence[object], span: range) -> int:
-        """The sequence from which `span` holds the newest `count` entries that meet an SQL condition."""
-        for stretch in reversed(self._stretches(span)):
-            found = self._select("sequence", condition, values, stretch)
-            if len(found) >= count:
-                return int(found[-count][0])
-            count -= len(found)
-        return span.start
-
-    def entries(self, condition: str, values: Sequence[object], span: range) -> Iterator[Entry]:
-        """Oldest first."""
+    def search(self, wanted: LogFilter, name: Callable[[int], str]) -> Iterator[Event]:
+        """Oldest first, and read as they are asked for. `name` gives the name for a user number."""
+        span = self.span
+        if wanted.before is not None:
+            span = range(span.start, max(0, min(span.stop, wanted.before)))
+        if wanted.count:
+            span = range(self._start_of_newest(wanted, wanted.count, span), span.stop)
         for stretch in self._stretches(span):
-            for row in self._select(_COLUMNS, condition, values, stretch):
+            for row in self._select(_COLUMNS, wanted, stretch):
                 try:
-                    yield Entry(*row[:5], details=dict(json.loads(row[5])))  # type: ignore[misc]
+                    yield _as_event(row, name)
                 except (ValueError, TypeError) as error:
-                    raise ApplianceError(f"log entry {row[0]} is damaged; see `appliance log --check`") from error
+                    raise Unavailable(f"log entry {row[0]} is damaged", Cure.CHECK_LOG) from error
 
-    def check(self) -> Verdict:
+    def check(self) -> LogCheck:
         """The door may add entries meanwhile, and retention may drop some."""
         count, faults, reached = 0, [], (0, b"")
         while True:
@@ -89,7 +83,7 @@ class AuditLog:
             for *row, chain in rows:
                 if row[0] > reached[0] + 1:
                     faults.append(_missing(reached[0] + 1, row[0] - 1))
-                elif chain != self._link(reached[1], row):
+                elif chain != self._database.vault.link(reached[1], row):
                     faults.append(f"entry {row[0]} has been altered, or does not follow the one before it")
                 count, reached = count + 1, (row[0], chain)
         if start is None or end is None:
@@ -98,7 +92,7 @@ class AuditLog:
             faults.append(_missing(reached[0] + 1, end[0]))
         elif end != reached:
             faults.append(f"the log should end with entry {end[0]} as it was written")
-        return Verdict(count, tuple(faults))
+        return LogCheck(count, tuple(faults))
 
     def drop_oldest(self, through: int) -> int:
         """Drop some entries up to this sequence, and give their number. What is left still passes the check."""
@@ -110,7 +104,7 @@ class AuditLog:
             if rows:
                 sequence, chain = rows[-1]
                 database.run("DELETE FROM log WHERE sequence <= ?", [sequence])
-                database.sign(LOG_START, f"{sequence} {chain.hex()}")
+                self._set_mark(LOG_START, sequence, chain)
         return len(rows)
 
     def _stretches(self, span: range) -> list[range]:
@@ -120,18 +114,50 @@ class AuditLog:
             stretches.append(range(start, start := min(start + STRETCH, span.stop)))
         return stretches
 
-    def _select(self, columns: str, condition: str, values: Sequence[object], span: range) -> list[Any]:
+    def _start_of_newest(self, wanted: LogFilter, count: int, span: range) -> int:
+        """The sequence from which `span` holds the newest `count` entries that are wanted."""
+        for stretch in reversed(self._stretches(span)):
+            found = self._select("sequence", wanted, stretch)
+            if len(found) >= count:
+                return int(found[-count][0])
+            count -= len(found)
+        return span.start
+
+    def _select(self, columns: str, wanted: LogFilter, span: range) -> list[Any]:
+        condition, values = wanted.as_sql
         return self._database.run(
             f"SELECT {columns} FROM log WHERE sequence >= ? AND sequence < ? AND {condition} ORDER BY sequence",
             [span.start, span.stop, *values],
         )
 
     def _mark(self, name: str) -> tuple[int, bytes] | None:
-        sequence, _, chain = (self._database.signed(name) or "").partition(" ")
+        sequence, _, chain = (self._database.vault.verified(name, self._database.setting(name)) or "").partition(" ")
         return (int(sequence), bytes.fromhex(chain)) if sequence else None
 
-    def _link(self, previous: bytes, row: Sequence[object]) -> bytes:
-        return self._database.vault.digest("log", previous + json.dumps(row, default=repr).encode())
+    def _set_mark(self, name: str, sequence: int, chain: bytes) -> None:
+        self._database.set(name, self._database.vault.sign(name, f"{sequence} {chain.hex()}"))
+
+    def _as_row(self, event: Event) -> list[object]:
+        """As SQLite will give it back, since the chain covers these values."""
+        granted = None if event.granted is None else int(event.granted)
+        people = [who and who.number for who in (event.person, event.claimed)]
+        details = event.model_dump(include=_DETAILS, exclude_defaults=True)
+        # A fault may quote a file name that is not UTF-8.
+        text = json.dumps(details, ensure_ascii=False).encode(errors="backslashreplace").decode()
+        origin = [event.id, event.time, event.door or self.door, event.actor, event.kind.value, event.attempt]
+        return [*origin, granted, event.reason and code_of(event.reason), *people, event.nearest, text]
+
+
+def _as_event(row: Sequence[Any], name: Callable[[int], str]) -> Event:
+    fields = dict(zip(_COLUMNS.replace("event", "kind").split(", "), row, strict=True))
+    fields |= json.loads(fields.pop("details"))
+    for key in ("person", "claimed"):
+        fields[key] = fields[key] and Named(number=fields[key], name=name(fields[key]))
+    if code := fields["reason"]:
+        fields["reason"] = REASONS.get(code, EventReason.OTHER)
+        if code not in REASONS:
+            fields.setdefault("message", str(code).replace("_", " "))
+    return Event.model_validate(fields)
 
 
 def _missing(first: int, last: int) -> str:

@@ -1,53 +1,31 @@
-"""The SQLite file: its schema, its transactions and its failures."""
+"""The SQLite file: opening it, upgrading it, its transactions and its failures."""
 
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import ApplianceError, Cure, Unavailable
 from appliance.files import write_whole
-from appliance.store.vault import RESTORE, Vault
+from appliance.store.migrations import STEPS
+from appliance.store.vault import Vault
 
-SCHEMA_VERSION = 1
-SCHEMA = """
-CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
--- Rows are only appended, and keep their size, so SQLite never leaves a stray copy of a salt.
--- A salt of zeros is the tombstone of a removed person.
-CREATE TABLE people (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, salt BLOB NOT NULL);
-CREATE TABLE records (person INTEGER PRIMARY KEY REFERENCES people, sealed BLOB NOT NULL);
-CREATE TABLE lookups (digest BLOB PRIMARY KEY, person INTEGER NOT NULL REFERENCES people) WITHOUT ROWID;
-CREATE INDEX lookups_by_person ON lookups (person);
-CREATE TABLE templates (
-    person INTEGER NOT NULL REFERENCES people, bundle TEXT NOT NULL, expert TEXT NOT NULL, sealed BLOB NOT NULL,
-    UNIQUE (person, bundle, expert)
-);
-CREATE TABLE crops (person INTEGER NOT NULL REFERENCES people, sealed BLOB NOT NULL);
-CREATE INDEX crops_by_person ON crops (person);
-CREATE TABLE log (
-    sequence INTEGER PRIMARY KEY, time REAL NOT NULL, event TEXT NOT NULL,
-    person INTEGER REFERENCES people, claimed INTEGER REFERENCES people, details TEXT NOT NULL, chain BLOB NOT NULL
-);
--- Retention goes by the seconds that the daemon has run, which no wrong clock can add to.
--- By each reading of them, the log had reached this sequence.
-CREATE TABLE milestones (sequence INTEGER PRIMARY KEY, running REAL NOT NULL);
-CREATE TABLE last_uses (person INTEGER PRIMARY KEY REFERENCES people, running REAL NOT NULL);
-"""
-# Signed settings: the sequence and chain of the entry before the oldest that is kept, and of the newest.
-LOG_START, LOG_END = "log_start", "log_end"
-UNWRITABLE = "the disk may be full, read-only or failing, or the file another user's; see `appliance doctor`"
-CURES = {
-    sqlite3.SQLITE_FULL: "free some space",
+SCHEMA_VERSION = len(STEPS)
+BUSY_SECONDS = 5
+UNWRITABLE = "; the disk may be full, read-only or failing, or the file another user's", Cure.RUN_DOCTOR
+ADVICE: dict[int, tuple[str, Cure | None]] = {
+    sqlite3.SQLITE_FULL: ("; free some space", None),
     sqlite3.SQLITE_READONLY: UNWRITABLE,
     sqlite3.SQLITE_CANTOPEN: UNWRITABLE,
     sqlite3.SQLITE_IOERR: UNWRITABLE,
-    sqlite3.SQLITE_CORRUPT: RESTORE,
-    sqlite3.SQLITE_NOTADB: RESTORE,
+    sqlite3.SQLITE_CORRUPT: ("", Cure.RESTORE),
+    sqlite3.SQLITE_NOTADB: ("", Cure.RESTORE),
 }
 
 
-class LaterRelease(ApplianceError):
+class LaterRelease(Unavailable):
     """The file is not damaged, only newer than this code."""
 
 
@@ -55,10 +33,15 @@ class Database:
     """One connection. Its user keeps threads from sharing it at the same moment."""
 
     def __init__(self, path: Path, vault: Vault, salvage: bool = False) -> None:
+        """A file of an earlier schema opens too, and must be upgraded before its tables are used."""
         self.path, self.vault = path, vault
         with self._translating():
             self._connection = sqlite3.connect(
-                f"{path.absolute().as_uri()}?mode=rw", uri=True, isolation_level=None, check_same_thread=False
+                f"{path.absolute().as_uri()}?mode=rw",
+                uri=True,
+                timeout=BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
             )
         try:
             if salvage:
@@ -72,27 +55,41 @@ class Database:
         # FULL, because a removal lost in a power cut would give access back.
         for pragma in ("synchronous = FULL", "secure_delete = ON", "foreign_keys = ON"):
             self.run(f"PRAGMA {pragma}")
-        version = self.value("PRAGMA user_version")
-        schemas = f"(schema {version}; this release reads {SCHEMA_VERSION})"
-        if version > SCHEMA_VERSION:
+        schemas = f"(schema {self.version}; this release reads up to {SCHEMA_VERSION})"
+        if self.version > SCHEMA_VERSION:
             raise LaterRelease(f"{self.path}: written by a later release {schemas}")
-        if version != SCHEMA_VERSION:
-            raise ApplianceError(f"{self.path}: not a site's database {schemas}; {RESTORE}")
-        if self.setting("key_check") != _key_check(self.vault):
-            raise ApplianceError(f"{self.path}: was made with another key than the one beside it; {RESTORE}")
+        if self.version < 1:
+            raise Unavailable(f"{self.path}: not a site's database {schemas}", Cure.RESTORE)
+        if self.setting("key_check") != self.vault.key_check:
+            raise Unavailable(f"{self.path}: was made with another key than the one beside it", Cure.RESTORE)
 
     @staticmethod
     def create(path: Path, vault: Vault, bundle: str) -> None:
+        """The file appears whole or not at all."""
         draft = path.with_name(".partial-database")
-        write_whole(draft, b"")  # SQLite gives its side files the same private mode.
-        with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-            connection.executescript(f"BEGIN; {SCHEMA} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;")
-            settings = {"key_check": _key_check(vault), "bundle": bundle}
-            settings |= {name: _signed(vault, name, "0 00") for name in (LOG_START, LOG_END)}
-            connection.executemany("INSERT INTO settings VALUES (?, ?)", settings.items())
-            connection.execute("PRAGMA journal_mode = WAL")
+        build(draft, vault)
+        with closing(Database(draft, vault)) as database:
+            database.set("bundle", bundle)
         write_whole(path, draft.read_bytes())
         draft.unlink()
+
+    @property
+    def version(self) -> int:
+        return int(self.value("PRAGMA user_version"))
+
+    @property
+    def outdated(self) -> bool:
+        return self.version < SCHEMA_VERSION
+
+    @contextmanager
+    def upgrading(self) -> Iterator[None]:
+        """Takes the missing steps, and what the caller adds, in one transaction. A kill leaves the file as it was."""
+        self.run("PRAGMA foreign_keys = OFF")  # An altered log is carried over as it is, for its check.
+        with self.transaction(), self._translating():
+            _take_steps(self._connection, self.vault, range(self.version, SCHEMA_VERSION))
+            yield
+        self.run("PRAGMA foreign_keys = ON")
+        self.scrub()
 
     def close(self) -> None:
         self._connection.close()
@@ -119,15 +116,6 @@ class Database:
     def set(self, name: str, value: str) -> None:
         self.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", [name, value])
 
-    def signed(self, name: str) -> str | None:
-        """A setting that only the key's holder can have made. None if it is missing or altered."""
-        stored = str(self.setting(name))
-        value = stored.rpartition(" ")[0]
-        return value if stored == _signed(self.vault, name, value) else None
-
-    def sign(self, name: str, value: str) -> None:
-        self.set(name, _signed(self.vault, name, value))
-
     def copy_to(self, path: Path) -> None:
         """As it is at one moment, whoever writes meanwhile."""
         write_whole(path, b"")
@@ -143,7 +131,7 @@ class Database:
 
     def require_sound(self) -> None:
         if self.value("PRAGMA quick_check") != "ok":
-            raise ApplianceError(f"{self.path}: damaged; {RESTORE}")
+            raise Unavailable(f"{self.path}: damaged", Cure.RESTORE)
 
     def sound(self) -> bool:
         try:
@@ -176,21 +164,37 @@ class Database:
             self.run("RELEASE reading")
 
     def scrub(self) -> bool:
-        """Empty the write-ahead log, which holds old pages. False if a long reader prevented it."""
-        return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+        """Empty the write-ahead log, which holds old pages. False if a long reader prevented it.
+
+        While SQLite waits for a reader it keeps every writer out, so the waiting is done here instead.
+        """
+        self.run("PRAGMA busy_timeout = 0")
+        deadline = time.monotonic() + BUSY_SECONDS
+        while (busy := self.value("PRAGMA wal_checkpoint(TRUNCATE)")) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        self.run(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+        return not busy
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.Error as error:
-            cure = CURES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-            raise ApplianceError(f"{self.path}: {error}" + (f"; {cure}" if cure else "")) from error
+            note, cure = ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, ("", None))
+            raise Unavailable(f"{self.path}: {error}{note}", cure) from error
 
 
-def _key_check(vault: Vault) -> str:
-    return vault.digest("check", b"").hex()
+def build(path: Path, vault: Vault, version: int = SCHEMA_VERSION) -> None:
+    """An empty database, in place of any file that is there."""
+    write_whole(path, b"")  # SQLite gives its side files the same private mode.
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        connection.execute("BEGIN")
+        _take_steps(connection, vault, range(version))
+        connection.execute("COMMIT")
+        connection.execute("PRAGMA journal_mode = WAL")
 
 
-def _signed(vault: Vault, name: str, value: str) -> str:
-    return f"{value} {vault.digest('setting', f'{name} {value}'.encode()).hex()}"
+def _take_steps(connection: sqlite3.Connection, vault: Vault, steps: range) -> None:
+    for step in steps:
+        STEPS[step](connection, vault)
+        connection.execute(f"PRAGMA user_version = {step + 1}")

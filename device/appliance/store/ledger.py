@@ -9,6 +9,8 @@ from appliance.files import write_whole
 
 
 class Ledger(Checked):
+    """The removals and the highest user number that a site knows of."""
+
     highest: int = Field(default=0, ge=0, le=10**7)
     removed: frozenset[str] = frozenset()  # Ids, which are random and say nothing of anyone.
 

@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import ApplianceError, Conflict
 from appliance.domain.person import Person
-from appliance.store.database import LOG_END, LOG_START
-from appliance.store.directory import TOMBSTONE
+from appliance.store.audit import LOG_END, LOG_START
 from appliance.store.ledger import Ledger
+from appliance.store.people import TOMBSTONE
 from appliance.store.store import Store
 from appliance.store.usage import RUNNING
 
@@ -22,7 +22,7 @@ NOBODY = "spent-"  # Starts the id of a number that was given out, to whom is no
 
 
 @dataclass(frozen=True)
-class Seat:
+class PeopleRow:
     """A row of the table `people`."""
 
     id: str
@@ -37,34 +37,36 @@ def readable(read: Callable[[], Value]) -> Value | None:
 
 
 class Merge:
+    """Fills `target` from the backup's store, `saved`, and the site's, `own`, and notes how they differ."""
+
     def __init__(self, target: Store, saved: Store, own: Store | None) -> None:
         self._target, self._saved, self._own = target, saved, own
         self.notes: list[str] = []
-        self.lossless = bool(own and own.database.sound())  # Whether the site's file is of no more use.
+        self.lossless = bool(own and own.sound())  # Whether the site's file is of no more use.
 
     def people(self, ledger: Ledger) -> None:
-        saved, own = _seats(self._saved), _seats(self._own) if self._own else {}
-        removed = ledger.removed | {seat.id for seat in (*saved.values(), *own.values()) if seat.salt == TOMBSTONE}
+        saved, own = _people_rows(self._saved), _people_rows(self._own) if self._own else {}
+        removed = ledger.removed | {row.id for row in (*saved.values(), *own.values()) if row.salt == TOMBSTONE}
         for number in saved.keys() & own.keys():
             if saved[number].salt == own[number].salt:
                 own[number] = saved[number]  # Whatever damage has done to the id.
             elif saved[number].id != own[number].id:
-                raise ApplianceError(
+                raise Conflict(
                     f"user number {number} is one person here and another in the backup, so the two cannot be joined; "
                     "restore into an empty folder"
                 )
-        seats, returning, stay_removed = saved | own, [], 0
+        rows, returning, stay_removed = saved | own, [], 0
         highest_saved = self._saved.people.ledger().highest
-        for number in range(1, max([ledger.highest, highest_saved, *seats]) + 1):
-            seat = seats.get(number, Seat(f"{NOBODY}{number}", TOMBSTONE))
-            salt = TOMBSTONE if seat.id in removed else seat.salt
-            self._target.database.run("INSERT INTO people VALUES (?, ?, ?)", [number, seat.id, salt])
+        for number in range(1, max([ledger.highest, highest_saved, *rows]) + 1):
+            row = rows.get(number, PeopleRow(f"{NOBODY}{number}", TOMBSTONE))
+            salt = TOMBSTONE if row.id in removed else row.salt
+            self._target.database.run("INSERT INTO people VALUES (?, ?, ?)", [number, row.id, salt])
             was, now = self._saved.people.by_number(number), self._record_here(number)
             if salt == TOMBSTONE:
                 stay_removed += was is not None
                 if now:
                     self.notes.append(f"{now.name} is removed, since their removal is on record.")
-                elif number not in seats and number > highest_saved:
+                elif number not in rows and number > highest_saved:
                     self.notes.append(f"User {number} was enrolled after the backup, and is no longer here.")
             elif now:
                 self._keep(now, was)
@@ -117,41 +119,40 @@ class Merge:
         if person != was:
             cause = "differs" if was else "does not have them"
             self.notes.append(f"{person.name} is kept as they are here; the backup {cause}.")
-        if person.spectra and not readable(lambda: self._copy_face(own, person)):
+        faces = self._target.faces
+        if person.spectra and not readable(lambda: faces.copy_from(own.faces, person.number)):
             self.lossless = False
-            # Each enrolment adds a consent, so the same consents mean the same face.
-            if not (was and was.consents == person.consents and self._copy_face(self._saved, person)):
+            if not (was and self._same_face(own, person, was) and faces.copy_from(self._saved.faces, person.number)):
                 person = person.model_copy(update={"spectra": ()})
                 self.notes.append(f"The face of {person.name} cannot be read; enrol them again.")
         self._target.people.save(person)
 
+    def _same_face(self, own: Store, person: Person, was: Person) -> bool:
+        """Each enrolment adds a consent, and dropping a shot lowers their number."""
+        shots = readable(lambda: own.faces.count_shots(person.number))
+        return person.consents == was.consents and shots in (None, self._saved.faces.count_shots(person.number))
+
     def _bring_back(self, person: Person) -> None:
         people = self._target.people
+        if person.visitor and person.visitor.uses_left is not None:
+            people.remove(person.number)
+            self.notes.append(f"The pass of {person.name} may have been used since the backup; issue a new one.")
+            return
         if self._own:
             self.notes.append(f"{person.name} is as in the backup, since nothing of them can be read here.")
-        if person.card and (holder := people.by_card(person.card)):
-            self.notes.append(f"{person.name} has no card, since theirs now belongs to {holder.name}.")
-            person = person.model_copy(update={"card": None})
-        if people.by_name(person.name):
-            raise ApplianceError(f"{person.name!r} is one person here and another in the backup; remove the one here")
-        self._copy_face(self._saved, person)
-        people.save(person)
-
-    def _copy_face(self, source: Store, person: Person) -> bool:
-        """All of it is read, and so decrypted, before any is written."""
-        number, faces = person.number, self._target.biometrics
-        bundles = source.database.run("SELECT DISTINCT bundle FROM templates WHERE person = ?", [number])
-        templates = {bundle: dict(source.biometrics.templates(bundle, number))[number] for (bundle,) in bundles}
-        crops = source.biometrics.crops(number)
-        for bundle, template in templates.items():
-            faces.save_template(number, bundle, template)
-        for crop in crops:
-            faces.add_crop(number, crop)
-        return bool(templates or crops)
+        for card in person.cards:
+            if holder := people.by_card(card.number):
+                self.notes.append(f"{person.name} is without card {card.number}, which now belongs to {holder.name}.")
+                person = person.model_copy(update={"cards": tuple(each for each in person.cards if each != card)})
+        self._target.faces.copy_from(self._saved.faces, person.number)
+        try:
+            people.save(person)
+        except Conflict as error:
+            raise Conflict(f"{person.label} of the backup cannot come back: {error}; remove or rename them") from error
 
 
-def _seats(store: Store) -> dict[int, Seat]:
-    return {number: Seat(id, salt) for number, id, salt in _rows(store) if not id.startswith(NOBODY)}
+def _people_rows(store: Store) -> dict[int, PeopleRow]:
+    return {number: PeopleRow(id, salt) for number, id, salt in _rows(store) if not id.startswith(NOBODY)}
 
 
 def _rows(store: Store) -> Iterator[tuple[int, str, bytes]]:

@@ -5,7 +5,9 @@ from appliance.store.database import Database
 RUNNING = "running_seconds"
 
 
-class Usage:
+class UsageClock:
+    """Counts the daemon's running time, and notes by it when faces were last used and entries were logged."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -22,7 +24,7 @@ class Usage:
             database.run(
                 "INSERT OR REPLACE INTO last_uses SELECT DISTINCT person, ? FROM log JOIN records USING (person)"
                 " WHERE sequence > (SELECT coalesce(max(sequence), 0) FROM milestones)"
-                """ AND (event = 'enrolled' OR event = 'decision' AND instr(details, '"granted": true'))""",
+                " AND (event = 'enrolled' OR granted)",
                 [running],
             )
             database.run("INSERT OR IGNORE INTO last_uses SELECT person, ? FROM records", [running])
@@ -35,7 +37,7 @@ class Usage:
         number: int | None = self._database.value(
             "SELECT person FROM last_uses AS own WHERE running <= ? AND ("
             "EXISTS (SELECT 1 FROM templates WHERE person = own.person) OR "
-            "EXISTS (SELECT 1 FROM crops WHERE person = own.person)) LIMIT 1",
+            "EXISTS (SELECT 1 FROM shots WHERE person = own.person)) LIMIT 1",
             [self.running - seconds],
         )
         return number

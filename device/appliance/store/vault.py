@@ -1,21 +1,23 @@
 """The site's key, and what is derived from it."""
 
 import hashlib
-import hmac
+import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import Cure, Unavailable
 
 KEY_BYTES = 32
 NONCE_BYTES = 12
-RESTORE = "`appliance restore` mends this from a backup"
 
 
 class Vault:
+    """Holds the site's key, and encrypts, hashes and signs with it."""
+
     def __init__(self, key: bytes) -> None:
         self._key = key
 
@@ -24,16 +26,34 @@ class Vault:
         try:
             key = path.read_bytes()
         except OSError as error:
-            raise ApplianceError(
-                f"{path}: {error.strerror}; nobody can be read without the site's key; {RESTORE}"
+            raise Unavailable(
+                f"{path}: {error.strerror}; nobody can be read without the site's key", Cure.RESTORE
             ) from error
         if len(key) != KEY_BYTES:
-            raise ApplianceError(f"{path}: damaged; expected {KEY_BYTES} bytes, found {len(key)}; {RESTORE}")
+            raise Unavailable(f"{path}: damaged; expected {KEY_BYTES} bytes, found {len(key)}", Cure.RESTORE)
         return cls(key)
 
     def digest(self, purpose: str, content: bytes) -> bytes:
         """A keyed hash: to look a name or a card up without storing it, to chain the log, to derive a key."""
         return hashlib.blake2b(content, key=self._key, person=purpose.encode(), digest_size=32).digest()
+
+    @property
+    def key_check(self) -> str:
+        """Stored in the database, to tell whether it was made with this key."""
+        return self.digest("check", b"").hex()
+
+    def link(self, previous: bytes, row: Sequence[object]) -> bytes:
+        """The next link of the log's chain."""
+        return self.digest("log", previous + json.dumps(row, default=repr).encode())
+
+    def sign(self, name: str, value: str) -> str:
+        """A setting's value, followed by a proof that the key's holder wrote it."""
+        return f"{value} {self.digest('setting', f'{name} {value}'.encode()).hex()}"
+
+    def verified(self, name: str, signed: object) -> str | None:
+        """The value of a signed setting. None if it is missing or altered."""
+        value = str(signed).rpartition(" ")[0]
+        return value if signed == self.sign(name, value) else None
 
     def seal(self, salt: bytes, label: str, content: bytes) -> bytes:
         """Encrypt under one person's own key, which is gone for good once their salt is."""
@@ -45,15 +65,4 @@ class Vault:
         try:
             return cipher.decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], label.encode())
         except (InvalidTag, ValueError) as error:
-            raise ApplianceError(f"the database is damaged: a stored {label} cannot be decrypted; {RESTORE}") from error
-
-
-def hash_pin(pin: str, salt: bytes | None = None) -> str:
-    salt = salt or os.urandom(16)
-    return f"scrypt${salt.hex()}${hashlib.scrypt(pin.encode(), salt=salt, n=2**14, r=8, p=1).hex()}"
-
-
-def pin_matches(pin: str, stored: str | None) -> bool:
-    """Takes as long when no PIN is stored, so that timing does not show which user numbers exist."""
-    salt = bytes.fromhex(stored.split("$")[1]) if stored else None
-    return hmac.compare_digest(hash_pin(pin, salt), stored or "")
+            raise Unavailable(f"the database is damaged: a stored {label} cannot be decrypted", Cure.RESTORE) from error

@@ -8,14 +8,16 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from appliance.app.camera import door_frames
+from appliance.app.client import Client
 from appliance.app.clock import local_time
-from appliance.app.control import connect
+from appliance.app.door_orders import GetStatus
+from appliance.app.maintenance import CheckDatabase
+from appliance.app.models.commands import GetBundle
+from appliance.app.people.queries import ListPeople
 from appliance.app.site import Site
-from appliance.app.state import SiteState
 from appliance.config.schedules import ALWAYS, NEVER
-from appliance.daemon.camera import door_frames
 from appliance.daemon.daemon import Daemon
-from appliance.daemon.orders import GetStatus
 from appliance.domain.errors import ApplianceError
 from appliance.recognition.networks import Networks
 
@@ -25,6 +27,8 @@ KERNEL_MODULES = Path("/sys/module")
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check."""
+
     check: str
     detail: str
     cure: str | None = None  # None when all is well.
@@ -32,8 +36,14 @@ class Finding:
 
 @dataclass(frozen=True)
 class Doctor:
-    site: Site
+    """Checks a site's config, files, camera, clock and wiring."""
+
+    client: Client
     camera: str | None
+
+    @property
+    def site(self) -> Site:
+        return self.client.site
 
     def examine(self) -> Iterator[Finding]:
         """A check gives what it saw, or raises its fault."""
@@ -86,18 +96,15 @@ class Doctor:
         return f"{free >> 20} MB free"
 
     def _database(self) -> str:
-        with self.site.store() as store:
-            store.require_readable()
-            return f"{len(list(store.people))} enrolled"
+        return f"{self.client.send(CheckDatabase())} enrolled"
 
     def _bundle(self) -> str:
-        with closing(SiteState(self.site)) as registry:
-            networks = Networks.load(registry.bundle)
+        networks = Networks.load(self.client.send(GetBundle()))
         liveness = "" if networks.liveness else "; it cannot judge liveness, so a face needs a card or PIN"
         return f"{networks.bundle.design.name} passes its self-test{liveness}"
 
     def _camera(self) -> str:
-        with closing(door_frames(self.site, self.camera)) as frames:
+        with closing(door_frames(self.client, self.camera)) as frames:
             frame = next((each for each in frames if not each.waiting), None)
         if frame is None:
             raise ApplianceError("it gives no picture")
@@ -111,8 +118,7 @@ class Doctor:
         config = self.site.config()
         if local := local_time(config.time):
             return f"trusted, {local:%a %Y-%m-%d %H:%M %Z}"
-        with self.site.store() as store:
-            dated = any(person.valid_from or person.valid_until for person in store.people)
+        dated = any(person.valid_from or person.valid_until for person in self.client.send(ListPeople()))
         if dated or set(config.schedules_used().values()) - {ALWAYS, NEVER}:
             raise ApplianceError("not trusted, so schedules are closed and people with dates are kept out")
         return "not trusted; no schedule or date depends on it, but the log's times may be wrong and nothing expires"
@@ -126,14 +132,13 @@ class Doctor:
         return "on" if settings else "this kernel has no such setting; keep the resistor on the relay's input"
 
     def _wiring(self) -> str:
-        client = connect(self.site)
-        if client is None:
+        if not self.client.daemon_running():
             with Daemon(self.site, self.camera, []):
                 return "the daemon is not running, but it can claim its pins; OSDP links are checked once it runs"
-        with closing(client):
-            status = client.perform(GetStatus())
+        status = self.client.send(GetStatus())
+        wired = [alarm for alarm in status.alarms if alarm != "lost card"]
         faults = [f"{name}: {state}" for name, state in status.links.items() if state != "ready"]
-        faults += [f"the {alarm} alarm is on: check that input and its `active` level" for alarm in status.alarms]
+        faults += [f"the {alarm} alarm is on: check that input and its `active` level" for alarm in wired]
         faults += [f"{key} has changed since the daemon started" for key in status.restart_for]
         if faults:
             raise ApplianceError("; ".join(faults))

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from appliance.access.door import Input
-from appliance.app.control import Writer
+from appliance.app.client import Client
+from appliance.app.door_orders import GetStatus, TakeLastCard, Unlock
 from appliance.config.file import Config
-from appliance.daemon.orders import GetStatus, TakeLastCard, Unlock
 from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Input
 from appliance.tools.doctor import Finding
 
 WAIT_SECONDS = 30.0
@@ -27,14 +27,15 @@ Seen = TypeVar("Seen")
 
 @dataclass(frozen=True)
 class WiringTest:
-    daemon: Writer
+    """Tries each wired part in turn. `tell` gives the installer an instruction, and `ask` a question."""
+
+    client: Client
     config: Config
-    by: str
     tell: Callable[[str], None]
     ask: Callable[[str], bool]
 
     def findings(self) -> Iterator[Finding]:
-        status = self.daemon.perform(GetStatus())
+        status = self.client.send(GetStatus())
         if status.inputs and not self.ask("Are the door and the case shut, the button up and the fire alarm quiet?"):
             raise ApplianceError("the walk starts with everything at rest")
         if not status.simulated:
@@ -45,24 +46,24 @@ class WiringTest:
             yield self._reader()
 
     def _relay(self) -> Finding:
-        status = self.daemon.perform(GetStatus())
+        status = self.client.send(GetStatus())
         if status.cause or status.door == "lockdown":
             return Finding("relay", f"not tried, because of: {status.cause or 'lockdown'}", "end that, and walk again")
         if not self.ask("Is the door locked now?"):
             cure = "if the relay is energised, swap lock.active; if not, move the lock between its NO and NC terminals"
             return Finding("relay", "the door is not locked at rest", cure)
-        self.daemon.perform(Unlock(by=self.by))
+        self.client.send(Unlock())
         if not self.ask("Did the lock release just now?"):
             return Finding("relay", "the lock did not release", "check lock.pin, the relay's supply and the lock's")
         self.tell("Wait for the relock.")
-        _awaited(lambda: not self.daemon.perform(GetStatus()).cause, self.config.door.release_seconds)
+        _awaited(lambda: not self.client.send(GetStatus()).cause, self.config.door.release_seconds)
         if not self.ask("Is it locked again?"):
             return Finding("relay", "the lock stayed released", "use a relay module that 3.3 V switches off fully")
         return Finding("relay", "it releases and relocks")
 
     def _input(self, name: Input) -> Finding:
         def active() -> bool:
-            return self.daemon.perform(GetStatus()).inputs[name]
+            return self.client.send(GetStatus()).inputs[name]
 
         if active():
             return Finding(name, "active at rest", f"swap inputs.{name}.active, or mend a broken or shorted wire")
@@ -73,9 +74,9 @@ class WiringTest:
         return Finding(name, "it follows its switch")
 
     def _reader(self) -> Finding:
-        self.daemon.perform(TakeLastCard())
+        self.client.send(TakeLastCard())
         self.tell("Present a card.")
-        if card := _awaited(lambda: self.daemon.perform(TakeLastCard())):
+        if card := _awaited(lambda: self.client.send(TakeLastCard())):
             return Finding("reader", f"it read card {card}")
         return Finding("reader", "no card read", "see `appliance log`; check its supply, its format, and D0 against D1")
 

@@ -1,20 +1,18 @@
 """Importing people from a spreadsheet."""
 
 from collections import Counter
-from functools import cache
 from pathlib import Path, PurePosixPath
 
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from appliance.app.control import daemon_of
-from appliance.app.people.changes import Biometric
-from appliance.app.people.roster import FaceReader, carry_out, plan_import
-from appliance.app.people.sheet import MOST_BYTES, Sheet, read_sheet
+from appliance.app.bulk.plan import PhotoReader, carry_out, plan_import
+from appliance.app.bulk.sheet import MOST_BYTES, Sheet, read_sheet
 from appliance.domain.dates import DateOrder
 from appliance.domain.errors import ApplianceError
-from appliance.web.context import go_to, scripted, site
-from appliance.web.enrol import one_at_a_time, sit, site_networks, typed_consent
+from appliance.domain.shot import NewFace
+from appliance.web.context import client, go_to, scripted
+from appliance.web.enrol import face_reader, one_at_a_time
 from appliance.web.uploads import saved_photos, upload_folder
 
 MOST_NOTES = 20
@@ -32,30 +30,27 @@ def import_people() -> ResponseReturnValue:
     upload, order = request.files["sheet"], request.form.get("dates", type=DateOrder)
     sheet = read_sheet(upload.read(MOST_BYTES + 1), upload.filename or "the sheet", order)
     with one_at_a_time(), upload_folder() as folder:
-        plan = plan_import(site(), sheet, _faces_among(saved_photos(folder), sheet))
-    new = sum(step.new for step in plan.steps)
-    counts = f"{new} new, {len(plan.steps) - new} changed, {plan.unchanged} unchanged"
+        plan = plan_import(client(), sheet, _faces_among(saved_photos(folder), sheet))
     if request.form.get("act") != "import":
         page = "plan.html" if scripted() else "import.html"
-        return render_template(page, plan=plan, counts=counts, orders=list(DateOrder))
-    with daemon_of(site()) as daemon:
-        carry_out(plan, typed_consent() if plan.needs_consent else None, daemon)
+        return render_template(page, plan=plan, orders=list(DateOrder))
+    carry_out(client(), plan, request.form.get("consent"))
     more = [f"There are {len(plan.notes) - MOST_NOTES} more notes."] * (len(plan.notes) > MOST_NOTES)
-    return go_to(url_for("people.everyone"), f"Imported: {counts}.", *plan.notes[:MOST_NOTES], *more)
+    return go_to(url_for("people.everyone"), f"Imported: {plan.counts}.", *plan.notes[:MOST_NOTES], *more)
 
 
-def _faces_among(photos: list[Path], sheet: Sheet) -> FaceReader:
+def _faces_among(photos: list[Path], sheet: Sheet) -> PhotoReader:
     """A cell can name only an upload, and never a file on the door. Browsers send names without their folders."""
-    networks, uploaded = cache(site_networks), {photo.name.casefold(): photo for photo in photos}
+    reader, uploaded = face_reader(), {photo.name.casefold(): photo for photo in photos}
     sent = Counter((upload.filename or "").casefold() for upload in request.files.getlist("photos"))
     meant = Counter(PurePosixPath(cell).name.casefold() for cell in {line.photo for line in sheet.lines})
 
-    def read_face(cell: str) -> Biometric:
+    def read_face(cell: str) -> NewFace:
         name = PurePosixPath(cell).name.casefold()
         if name not in uploaded:
             raise ApplianceError(f"the photo {cell[:300]!r} is not among those uploaded")
         if max(sent[name], meant[name]) > 1:
             raise ApplianceError(f"several photos are called {name!r}; give each a name of its own")
-        return sit(networks(), "visible", [uploaded[name]])[0]
+        return reader.from_paths([uploaded[name]]).face
 
     return read_face

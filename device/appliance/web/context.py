@@ -6,14 +6,16 @@ from dataclasses import dataclass, field
 
 from flask import Response, current_app, g, request
 
-from appliance.app.control import Reply, Request, daemon_of
-from appliance.app.site import Site
-from appliance.daemon.console_host import ConsoleSetup
+from appliance.app.client import Client
+from appliance.app.console_access import ConsoleSetup
+from appliance.domain.actor import Actor, Permission
 from appliance.web.sessions import Sessions
 
 
 @dataclass
 class Context:
+    """What all requests to the console share."""
+
     setup: ConsoleSetup
     sessions: Sessions = field(default_factory=Sessions)
     enrolling: threading.Lock = field(default_factory=threading.Lock)
@@ -25,17 +27,20 @@ def context() -> Context:
     return shared
 
 
-def site() -> Site:
-    return context().setup.site
+def client() -> Client:
+    """For this request. There is one password, so whoever has logged in has every permission."""
+    if "client" not in g:
+        permissions = frozenset(Permission if g.session else {Permission.NOTE_LOGIN})
+        g.client = Client(
+            context().setup.site, Actor(name=f"console at {request.remote_addr}", permissions=permissions)
+        )
+    shared: Client = g.client
+    return shared
 
 
-def perform(order: Request[Reply]) -> Reply:
-    with daemon_of(site()) as daemon:
-        return daemon.perform(order)
-
-
-def asker() -> str:
-    return f"console at {request.remote_addr}"
+def close_client(_: BaseException | None) -> None:
+    if opened := g.pop("client", None):
+        opened.close()
 
 
 def scripted() -> bool:
@@ -56,6 +61,7 @@ def download(name: str, kind: str, pieces: Iterator[bytes]) -> Response:
         yield first
         yield from pieces
 
-    return Response(
-        rest(next(pieces)), mimetype=kind, headers={"Content-Disposition": f'attachment; filename="{name}"'}
-    )
+    response = Response(rest(next(pieces)), mimetype=kind)
+    response.headers["Content-Disposition"] = f'attachment; filename="{name}"'
+    response.call_on_close(g.pop("client").close)  # The rest is read after the request has ended.
+    return response

@@ -3,19 +3,18 @@
 import threading
 import time
 from base64 import b64encode
-from datetime import datetime, timedelta
 
 from flask import Blueprint, Response, jsonify, render_template, request, url_for
 
-from appliance.app.admission import Lockdown
-from appliance.app.history import Filter, search
-from appliance.daemon.orders import GetStatus, TakePicture, Unlock
-from appliance.daemon.vision_messages import Picture
+from appliance.app.door_orders import GetStatus, Lockdown, TakePicture, Unlock
+from appliance.app.history import SearchLog
+from appliance.app.running_door import Picture
+from appliance.domain import wording
 from appliance.domain.reasons import HINTS
-from appliance.web.context import asker, context, go_to, perform, scripted, site
+from appliance.web.context import client, context, go_to, scripted
 
 RECENT_DECISIONS = 6
-DECISION_SHOWN = timedelta(seconds=4)
+DECISION_SECONDS = 4
 PICTURE_GAP = 0.2
 
 pages = Blueprint("door", __name__)
@@ -24,21 +23,20 @@ _one_viewer = threading.Lock()
 
 @pages.get("/")
 def overview() -> str:
-    with site().store() as store:
-        recent = list(search(store, Filter(event="decision", count=RECENT_DECISIONS)))
+    recent = list(client().send(SearchLog(event="decision", count=RECENT_DECISIONS)))
     page = "state.html" if scripted() else "door.html"
-    return render_template(page, status=perform(GetStatus()), entries=recent[::-1])
+    return render_template(page, status=client().send(GetStatus()), entries=recent[::-1])
 
 
 @pages.post("/unlock")
 def unlock() -> Response:
-    perform(Unlock(by=asker()))
+    client().send(Unlock())
     return go_to(url_for(".overview"))
 
 
 @pages.post("/lockdown")
 def lockdown() -> Response:
-    perform(Lockdown(on=request.form["state"] != "off", by=asker()))
+    client().send(Lockdown(on=request.form["state"] != "off"))
     return go_to(url_for(".overview"))
 
 
@@ -52,7 +50,7 @@ def picture() -> Response:
     # Each picture costs the vision process an encoding, so all viewers share a few a second.
     with _one_viewer:
         time.sleep(PICTURE_GAP)
-        lead = perform(TakePicture())
+        lead = client().send(TakePicture())
     views = [_view(spectrum, each) for spectrum, each in {lead.spectrum: lead, **lead.others}.items()]
     return jsonify(views=views, usable=lead.flaw is None, hint=context().guidance or _decision() or _hint(lead))
 
@@ -67,8 +65,7 @@ def _hint(picture: Picture) -> str:
 
 
 def _decision() -> str | None:
-    with site().store() as store:
-        for entry in search(store, Filter(event="decision", count=1)):
-            if abs(datetime.now().astimezone() - entry.time) < DECISION_SHOWN:
-                return f"{'granted' if entry.details['granted'] else 'denied'}: {entry.details['reason']}"
+    for event in client().send(SearchLog(event="decision", count=1)):
+        if abs(time.time() - event.time) < DECISION_SECONDS:
+            return f"{wording.headline(event)}: {wording.reason_of(event)}"
     return None

@@ -1,22 +1,23 @@
 """Enrolling, from the door's camera or from photos. The networks are loaded for each enrolment, and no sooner."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flask import Blueprint, Response, render_template, request, url_for
 
-from appliance.app.people.changes import Biometric, Enrol
-from appliance.domain.errors import ApplianceError
+from appliance.app.enrolment.command import Enrol
+from appliance.domain.errors import ApplianceError, Conflict
 from appliance.domain.kinds import Spectrum
-from appliance.domain.person import clean_name
-from appliance.web.context import context, go_to, perform, site
-from appliance.web.people import PERSON, numbered, typed_credentials
+from appliance.domain.person import clean_consent, clean_name
+from appliance.domain.shot import NewFace
+from appliance.web.context import client, context, go_to
+from appliance.web.people import PERSON, numbered, typed_cards, typed_factors, typed_pin_hash
 from appliance.web.uploads import saved_photos, upload_folder
 
 if TYPE_CHECKING:
-    from appliance.recognition.networks import Networks
+    from appliance.app.enrolment.reader import FaceReader
 
 MOST_PHOTOS = 60
 
@@ -26,35 +27,40 @@ pages = Blueprint("enrol", __name__)
 @pages.get("/enrol")
 @pages.get(f"{PERSON}/enrol")
 def form(number: int | None = None) -> str:
-    return render_template("enrol.html", person=number and numbered(number))
+    return render_template("enrol.html", person=number and numbered(number), groups=client().site.config().groups)
 
 
 @pages.post("/enrol")
-def enrol() -> Response:
-    name, consent, source = clean_name(request.form["name"]), typed_consent(), request.form["source"]
-    factors = "credential" if source == "none" else request.form.get("factors")
-    credentials = typed_credentials(request.form.get("card", "").strip() or None, factors)
-    with site().store() as store:
-        if source == "none" and (known := store.people.by_name(name)):
-            raise ApplianceError(f"{known.name!r} is enrolled already; change them on their own page")
+@pages.post(f"{PERSON}/enrol")
+def enrol(number: int | None = None) -> Response:
+    """Shots for a known person go to their id, so a page left open cannot bring back someone who was removed."""
+    form, known = request.form, numbered(number) if number is not None else None
+    source = form["source"]
+    command = Enrol(
+        name=known.name if known else clean_name(form["name"]),
+        person=known.id if known else None,
+        consent=clean_consent(form.get("consent", "")),
+        staff_id=form.get("staff_id", "").strip() or None,
+        factors="credential" if source == "none" else typed_factors(form.get("factors")),
+        cards=typed_cards(),
+        pin_hash=typed_pin_hash(),
+        groups=tuple(form.getlist("groups")) or None,
+        valid_from=form.get("valid_from", "").strip() or None,
+        valid_until=form.get("valid_until", "").strip() or None,
+        replace=known is not None and "replace" in form,
+    )
+    command.check_terms(client().site.config())
     face, notices = (None, []) if source == "none" else _face(from_photos=source == "photos")
-    replace = "replace" in request.form
-    person = perform(Enrol(name=name, consent=consent, credentials=credentials, face=face, replace=replace))
-    done = f"Enrolled {person.name} as user {person.number}."
-    return go_to(url_for("people.person", number=person.number), done, *notices)
-
-
-def typed_consent() -> str:
-    if not request.form.get("consent", "").strip():
-        raise ApplianceError("consent: say how and when they agreed")
-    return request.form["consent"]
+    saved = client().send(command.model_copy(update={"face": face}))
+    done = f"Enrolled {saved.person.name} as user {saved.person.number}."
+    return go_to(url_for("people.person", number=saved.person.number), done, *saved.notes, *notices)
 
 
 @contextmanager
 def one_at_a_time() -> Iterator[None]:
     shared = context()
     if not shared.enrolling.acquire(blocking=False):
-        raise ApplianceError("another enrolment or import is under way; try again when it ends")
+        raise Conflict("another enrolment or import is under way; try again when it ends")
     try:
         yield
     finally:
@@ -62,34 +68,25 @@ def one_at_a_time() -> Iterator[None]:
         shared.enrolling.release()
 
 
-def site_networks() -> "Networks":
-    from appliance.app.enrolment import session as enrolment
+def face_reader(spectrum: Spectrum = "visible") -> "FaceReader":
+    from appliance.app.enrolment.reader import FaceReader
 
-    return enrolment.site_networks(site())
-
-
-def sit(networks: "Networks", spectrum: Spectrum, photos: list[Path]) -> tuple[Biometric, dict[str, str]]:
-    """With no photos, at the camera. Gives the face, and why any photo was passed over."""
-    from appliance.app.enrolment.session import EnrolmentSession
-    from appliance.capture.registration import Registration
-    from appliance.daemon.camera import door_frames
-
-    session = EnrolmentSession(networks, spectrum, Registration.load(site().home))
-    for photo in photos:
-        session.add_path(photo)
-    if not photos:
-        with closing(door_frames(site(), None)) as frames:
-            session.add_camera(frames, lambda hint: setattr(context(), "guidance", hint))
-    return session.finish(), session.passed_over
+    return FaceReader(client(), spectrum)
 
 
-def _face(from_photos: bool) -> tuple[Biometric, list[str]]:
+def _face(from_photos: bool) -> tuple[NewFace, list[str]]:
     """With what the user should know of it."""
     with one_at_a_time(), upload_folder() as folder:
         photos = saved_photos(folder) if from_photos else []
         if from_photos and not 0 < len(photos) <= MOST_PHOTOS:
             raise ApplianceError(f"choose 1 to {MOST_PHOTOS} photos, not {len(photos)}")
-        networks = site_networks()
-        face, passed_over = sit(networks, "nir" if "nir" in request.form else "visible", photos)
-    notices = [f"Skipped {Path(origin).name}: {cause}." for origin, cause in passed_over.items()]
-    return face, notices + ["On this bundle a face counts only with a card or PIN."] * (not networks.liveness)
+        reader = face_reader("nir" if "nir" in request.form else "visible")
+        reading = (
+            reader.from_paths(photos)
+            if photos
+            else reader.from_camera(lambda hint: setattr(context(), "guidance", hint))
+        )
+    notices = [f"Skipped {Path(origin).name}: {cause}." for origin, cause in reading.passed_over.items()]
+    return reading.face, notices + ["On this bundle a face counts only with a card or PIN."] * (
+        not reader.networks.liveness
+    )

@@ -8,11 +8,11 @@ from flask import Blueprint, Response, abort, g, render_template, request, url_f
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
-from appliance.app.console_access import own_names, password_matches
+from appliance.app.console_access import NoteLogin, own_names, password_matches
 from appliance.config.console import is_address
-from appliance.daemon.orders import NoteLogin
 from appliance.domain.errors import ApplianceError
-from appliance.web.context import asker, context, go_to, perform, scripted
+from appliance.web.context import client, context, go_to, scripted
+from appliance.web.cures import CURES, STATUS
 from appliance.web.sessions import GUESS_SECONDS, new_cookie
 
 MAX_UPLOAD_BYTES = 100 * 2**20
@@ -71,7 +71,7 @@ def login() -> ResponseReturnValue:
     if not sessions.may_guess(address, time.monotonic()):
         return render_template("login.html", error=f"Too many tries. Wait {GUESS_SECONDS // 60} minutes."), 429
     accepted = password_matches(request.form.get("password", ""), context().setup.password_hash)
-    perform(NoteLogin(accepted=accepted, by=asker()))
+    client().send(NoteLogin(accepted=accepted))
     if not accepted:
         return render_template("login.html", error="Wrong password."), 403
     sessions.forgive(address)
@@ -90,6 +90,8 @@ def logout() -> Response:
 @pages.app_errorhandler(HTTPException)
 def refuse(error: Exception) -> ResponseReturnValue:
     cause, status = str(error), 400
+    if isinstance(error, ApplianceError):
+        cause, status = f"{error}; {CURES[error.cure]}" if error.cure else cause, STATUS[error.kind]
     if isinstance(error, HTTPException):
         cause, status = error.description or error.name, error.code or 500
     if status == 413:

@@ -6,15 +6,18 @@ from cheroot.ssl.builtin import BuiltinSSLAdapter
 from cheroot.wsgi import Server
 from flask import Flask
 
-from appliance.app.console_access import CERTIFICATE, KEY, url_of
-from appliance.daemon.console_host import ConsoleSetup
+from appliance.app.console_access import CERTIFICATE, KEY, ConsoleSetup, url_of
+from appliance.domain import wording
+from appliance.domain.when import in_words
 from appliance.web import bulk, door, enrol, guard, people, records
-from appliance.web.context import Context
+from appliance.web.context import Context, close_client
 
 MAX_HEADER_BYTES = 64 * 2**10
 
 
 class QuietServer(Server):
+    """The HTTP server, which logs only its errors."""
+
     def error_log(self, msg: str = "", level: int = logging.INFO, traceback: bool = False) -> None:
         """Browsers drop many handshakes with a self-signed certificate, and each would be a line in the journal."""
         if level >= logging.ERROR:
@@ -26,6 +29,8 @@ def create_app(setup: ConsoleSetup) -> Flask:
     app.extensions["console"] = Context(setup)
     app.config["MAX_FORM_PARTS"] = guard.MOST_FORM_PARTS
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
+    app.jinja_env.globals.update(wording=wording, in_words=in_words)
+    app.teardown_request(close_client)
     for part in (guard, door, people, enrol, bulk, records):
         app.register_blueprint(part.pages)
     return app

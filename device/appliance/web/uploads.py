@@ -17,7 +17,7 @@ def upload_folder() -> Iterator[Path]:
         try:
             yield Path(folder)
         except ApplianceError as error:
-            raise ApplianceError(str(error).replace(f"{folder}/", "")) from error
+            raise error.reworded(str(error).replace(f"{folder}/", "")) from error
 
 
 def saved_photos(folder: Path) -> list[Path]:

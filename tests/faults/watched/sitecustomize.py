@@ -10,7 +10,7 @@ def _hook(event, details):
         _note("NETWORK_NOTES", f"{event} {details[1:]}\n")
     elif event in ("socket.getaddrinfo", "socket.gethostbyname"):
         _note("NETWORK_NOTES", f"{event} {details}\n")
-    elif event == "fcntl.flock":
+    elif event in ("fcntl.flock", "socket.connect"):
         _note("TURN_PIPE", "!")
 
 

@@ -36,7 +36,7 @@ def export(
 
     Example: appliance export synthesis.method wavelet.method --base standard --out door.bundle
     """
-    from appliance.app.setup import chosen_bundle
+    from appliance.app.models.choice import chosen_bundle
     from appliance_training.export import assemble
     from appliance_training.export.method import Method
 
@@ -70,7 +70,7 @@ def evaluate(
 
     Example: appliance evaluate standard lfw/pairs.txt --out report.html
     """
-    from appliance.app.setup import chosen_bundle
+    from appliance.app.models.choice import chosen_bundle
     from appliance.files import write_whole
     from appliance_training.cli.loading import data_set
     from appliance_training.evaluation import measure, report

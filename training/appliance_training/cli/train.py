@@ -86,7 +86,7 @@ def cross(
 
     Example: appliance train cross pairs --out cross.method
     """
-    from appliance.app.setup import chosen_bundle
+    from appliance.app.models.choice import chosen_bundle
     from appliance_training.cli.loading import paired_set
     from appliance_training.export.deep import train_cross
 
@@ -115,7 +115,7 @@ def network(
     """
     import re
 
-    from appliance.app.setup import chosen_bundle
+    from appliance.app.models.choice import chosen_bundle
     from appliance.recognition.manifest import EXPERT_NAME
     from appliance_training.cli.loading import data_set
     from appliance_training.export.deep import calibrate_network, wrapped

@@ -16,10 +16,10 @@ from appliance_training import metrics
 from appliance_training.datasets.faces import see
 from appliance_training.datasets.model import DataSet, Sample
 from appliance_training.evaluation.pairs import Pairs, fold_accuracy
-from appliance_training.evaluation.trials import Claims, Described, claims
 from appliance_training.export.notes import fingerprints, notes_of
 from appliance_training.export.training import setting_of
 from appliance_training.progress import Progress, silent
+from appliance_training.trials import Claims, Described, claims
 
 RESAMPLES = 200
 MOST_RESAMPLED = 20_000  # Of the false claims, for the interval of the equal error rate.

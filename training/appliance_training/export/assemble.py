@@ -6,16 +6,16 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from appliance.app.enrolment.crops import restored
+from appliance.app.models.crops import restored
 from appliance.domain.errors import ApplianceError
 from appliance.domain.kinds import Spectrum
 from appliance.recognition.bundle import Bundle, write_bundle
 from appliance.recognition.manifest import Design, Matcher, Rule
 from appliance.recognition.networks import Networks
-from appliance_training.evaluation.trials import Claims, Described, claims
 from appliance_training.export.method import Method
 from appliance_training.export.notes import SUFFIX, notes_of
 from appliance_training.export.thresholds import can_calibrate, equal_error, fair_scores, matcher_from
+from appliance_training.trials import Claims, Described, claims
 
 LEAST_GAIN = 0.9  # A fusion is adopted when it leaves at most this share of the errors.
 

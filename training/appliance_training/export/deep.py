@@ -20,7 +20,6 @@ from appliance_training.affine import Affine
 from appliance_training.datasets.crops import deal_people
 from appliance_training.datasets.faces import see
 from appliance_training.datasets.model import DataSet, Sample
-from appliance_training.evaluation.trials import Claims, Described, claims
 from appliance_training.export.method import Description, Method
 from appliance_training.export.notes import Notes, fingerprints
 from appliance_training.export.thresholds import STRONG_CLAIM_RATE, can_calibrate, equal_error, matcher_from
@@ -29,6 +28,7 @@ from appliance_training.fusion.door import SHARES
 from appliance_training.graphs import fed_from_crop, followed_by
 from appliance_training.progress import Progress
 from appliance_training.synthesis import NirSynthesis
+from appliance_training.trials import Claims, Described, claims
 
 CROSS = "nir_to_visible"
 # A few dozen people span little of all faces, so the regression may only nudge a vector. Zero leaves it alone.

@@ -10,10 +10,10 @@ from pydantic import ValidationError
 
 from appliance.domain.checked import Checked
 from appliance.domain.errors import ApplianceError, describe_invalid
+from appliance.domain.shot import Crop
 from appliance.files import write_whole
 from appliance.recognition.bundle import member, reading
 from appliance.recognition.manifest import ExpertEntry, Matcher
-from appliance.store.biometrics import Crop
 
 DESCRIPTION, GRAPH, NOTES = "method.json", "expert.onnx", "notes.npz"
 

@@ -7,8 +7,8 @@ from appliance.recognition.manifest import Calibration, Matcher, Rule
 from appliance.recognition.scoring import fuse
 from appliance_training import metrics
 from appliance_training.calibrate import FEWEST_DECADES, calibrate, measurable, strong_enough
-from appliance_training.evaluation.trials import Claims
 from appliance_training.score_fusion import ScoreSvm
+from appliance_training.trials import Claims
 
 STRONG_CLAIM_RATE, WEAK_CLAIM_RATE = 1e-4, 1e-2
 MOST_SVM_SCORES = 50_000

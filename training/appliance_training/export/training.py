@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from appliance.app.enrolment.crops import stored
+from appliance.app.models.crops import stored
 from appliance.arrays import Floats
 from appliance.domain.kinds import Spectrum
 from appliance.recognition.manifest import CropEntry, ExpertEntry
@@ -16,7 +16,6 @@ from appliance_training.affine import Affine
 from appliance_training.datasets.crops import Crops
 from appliance_training.datasets.faces import see
 from appliance_training.datasets.model import DataSet, Sample
-from appliance_training.evaluation.trials import Described, claims
 from appliance_training.export.method import Description, HeldOut, Method
 from appliance_training.export.notes import Notes, fingerprints
 from appliance_training.export.thresholds import can_calibrate, equal_error, matcher_from
@@ -28,6 +27,7 @@ from appliance_training.fusion.runner import Runner
 from appliance_training.fusion.wavelet import WaveletFusion
 from appliance_training.graphs import affine_graph
 from appliance_training.synthesis import NirSynthesis, varied
+from appliance_training.trials import Described, claims
 from appliance_training.whitening import WithinPersonWhitening
 
 MOST_HELD_OUT = 1500

@@ -5,13 +5,36 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from appliance.app.bundles import PREVIOUS
+from pydantic import Field
+
+from appliance.app.models.commands import PREVIOUS
+from appliance.app.request import Query
 from appliance.app.site import Site
 from appliance.app.staging import scratch
-from appliance.domain.errors import ApplianceError
-from appliance.store.archive import packed
+from appliance.app.state import SiteState
+from appliance.domain.actor import Permission
+from appliance.domain.errors import ApplianceError, Cure, Unavailable
+from appliance.store.archive import MAGIC, packed
 
 LEAST_PASSPHRASE = 8
+
+
+class MakeBackup(Query[Iterator[bytes]]):
+    """The whole site, with its key, as one encrypted file."""
+
+    action = "site.backup"
+    permission = Permission.MANAGE_SITE
+
+    passphrase: str = Field(repr=False)
+
+    def run(self, state: SiteState) -> Iterator[bytes]:
+        return backup(state.site, self.passphrase)
+
+
+def may_replace(file: Path) -> bool:
+    """Only a backup or an empty file may be overwritten by a backup."""
+    with file.open("rb") as old:
+        return old.read(len(MAGIC)) in (MAGIC, b"")
 
 
 def backup(site: Site, passphrase: str) -> Iterator[bytes]:
@@ -29,10 +52,10 @@ def backup(site: Site, passphrase: str) -> Iterator[bytes]:
             try:
                 store.require_readable()
             except ApplianceError as error:
-                raise ApplianceError(f"{site.database_path}: damaged; keep the last backup, and restore it") from error
+                raise Unavailable(f"{site.database_path}: damaged; keep the last backup, and restore it") from error
             current, previous = store.bundle, store.database.setting(PREVIOUS)
         for bundle in filter(site.has_bundle, filter(None, (current, previous))):
             shutil.copy(site.bundle_path(bundle), folder)
         if not copy.bundle_path(current).exists():
-            raise ApplianceError(f"{site.bundle_path(current)}: missing or damaged; see `appliance doctor`")
+            raise Unavailable(f"{site.bundle_path(current)}: missing or damaged", Cure.RUN_DOCTOR)
         yield from packed({path.name: path for path in sorted(folder.iterdir())}, time.time(), passphrase)

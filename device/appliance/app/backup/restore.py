@@ -8,16 +8,22 @@ from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
-from appliance.app.admission import LOCKDOWN
-from appliance.app.control import turn
+from pydantic import Field
+
+from appliance.app.control import right_to_write
+from appliance.app.request import Maintenance
 from appliance.app.site import Site
 from appliance.app.staging import commit, scratch, tidy
+from appliance.app.state import LOCKDOWN
 from appliance.config.file import STARTER, load_config
-from appliance.domain.errors import ApplianceError
+from appliance.domain.actor import Actor, Permission
+from appliance.domain.errors import ApplianceError, Conflict, Cure, Unavailable
+from appliance.domain.event import Event, EventKind
 from appliance.store.archive import Archive
 from appliance.store.database import Database, LaterRelease
 from appliance.store.ledger import Ledger
 from appliance.store.merge import Merge, readable
+from appliance.store.salvage import open_salvaged
 from appliance.store.store import Store
 from appliance.store.vault import Vault
 
@@ -26,31 +32,47 @@ SPARE_BYTES = 16 * 2**20
 
 @dataclass(frozen=True)
 class Restored:
+    """When the backup was made, how many people the site now has, and what the owner should know."""
+
     made: datetime
     people: int
     notes: tuple[str, ...]  # Each way in which the site now differs from the backup, or has lost something.
 
 
-def restore(site: Site, source: BinaryIO, name: str, passphrase: str) -> Restored:
+class RestoreBackup(Maintenance[Restored]):
+    """Restore a backup onto a new board, or mend a damaged site from it."""
+
+    action = "site.restore"
+    permission = Permission.MANAGE_SITE
+
+    file: Path
+    passphrase: str = Field(repr=False)
+
+    def run(self, site: Site, actor: Actor) -> Restored:
+        with self.file.open("rb") as source:
+            return restore(site, source, str(self.file), self.passphrase, actor.name)
+
+
+def restore(site: Site, source: BinaryIO, name: str, passphrase: str, actor: str) -> Restored:
     """`name` is what to call the source in an error."""
     try:
         archive = Archive(source, passphrase)
         absent = [folder for folder in (site.home, *site.home.parents) if not folder.exists()]
         try:
             site.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            return _restore(site, archive)
+            return _restore(site, archive, actor)
         finally:
             for folder in absent:
                 if folder.exists() and not any(folder.iterdir()):
                     folder.rmdir()
     except ApplianceError as error:
-        raise ApplianceError(f"{name}: {error}; nothing was changed") from error
+        raise error.reworded(f"{name}: {error}; nothing was changed") from error
 
 
-def _restore(site: Site, archive: Archive) -> Restored:
-    with turn(site) as daemon:
+def _restore(site: Site, archive: Archive, actor: str) -> Restored:
+    with right_to_write(site) as daemon:
         if daemon:
-            raise ApplianceError("not restored while the daemon runs: stop it first (`sudo systemctl stop appliance`)")
+            raise Conflict("not restored while the daemon runs", Cure.STOP_DAEMON)
         tidy(site.database_path)
         _require_room(site, archive)
         with scratch(site.home) as folder:
@@ -60,7 +82,7 @@ def _restore(site: Site, archive: Archive) -> Restored:
             for path in _database_files(site):
                 shutil.copy(path, here.home)
             made = datetime.fromtimestamp(archive.contents.made).astimezone()
-            restored = _Restoration(site, saved, here, new).prepare(made)
+            restored = _Restoration(site, saved, here, new).prepare(made, actor)
             site.make_folder()
             commit(new.home, site.database_path)
     return restored
@@ -75,12 +97,12 @@ class _Restoration:
         self._notes: list[str] = []
         self._aside: list[Path] = []
 
-    def prepare(self, made: datetime) -> Restored:
+    def prepare(self, made: datetime, actor: str) -> Restored:
         site, new = self._site, self._new
         same_key = _same(site.key_path, self._saved.key_path)
         shutil.copy(self._saved.key_path, new.key_path)
         with ExitStack() as stores:
-            saved = stores.enter_context(self._saved.store())
+            saved = stores.enter_context(self._saved.store(upgrade=True))
             own = self._open_here(self._vault, stores)
             if own is None and not same_key:
                 self._require_unused(stores)
@@ -99,8 +121,9 @@ class _Restoration:
                 self._notes += merge.notes
                 self._choose_bundle(target, saved)
                 if target.database.setting(LOCKDOWN) == "on":
-                    self._notes.append("The door is in lockdown; `appliance lockdown off` ends that.")
-                target.log.add("restored", {"backup": made.isoformat(timespec="seconds")})
+                    self._notes.append("The door is in lockdown.")
+                facts = {"backup": made.isoformat(timespec="seconds")}
+                target.log.add(Event(kind=EventKind.RESTORED, actor=actor, facts=facts))
             (target.people.ledger() | Ledger(removed=ledger.removed)).add_to(new.ledger_path)
             people = len(list(target.people))
         if related and not own:
@@ -122,9 +145,9 @@ class _Restoration:
 
     def _open_here(self, vault: Vault, stores: ExitStack) -> Store | None:
         try:
-            return stores.enter_context(Store(self._here.database_path, vault, salvage=True))
+            return stores.enter_context(open_salvaged(self._here.database_path, vault))
         except LaterRelease as error:
-            raise ApplianceError(f"{self._site.database_path} was written by a later release") from error
+            raise Conflict(f"{self._site.database_path} was written by a later release") from error
         except ApplianceError:
             return None
 
@@ -132,7 +155,7 @@ class _Restoration:
         vault = readable(lambda: Vault.load(self._site.key_path))
         other = self._open_here(vault, stores) if vault else None
         if other and readable(lambda: other.database.value("SELECT count(*) FROM records")):
-            raise ApplianceError(
+            raise Conflict(
                 f"it is of another site, and the people enrolled in {self._site.home} would be lost; "
                 "remove them first, or restore into an empty folder"
             )
@@ -145,7 +168,7 @@ class _Restoration:
         if not whole:
             raise ApplianceError("it holds no bundle")
         target.database.set("bundle", whole[0])
-        for number in target.biometrics.without_template(whole[0]):
+        for number in target.faces.without_template(whole[0]):
             if person := target.people.by_number(number):
                 self._notes.append(f"{person.name} has no template for the bundle in use; enrol them again.")
 
@@ -191,4 +214,4 @@ def _require_room(site: Site, archive: Archive) -> None:
     """For the unpacked files, the new database and its write-ahead log, and two copies of the old one."""
     needed = 3 * sum(archive.contents.sizes.values()) + 3 * sum(path.stat().st_size for path in _database_files(site))
     if needed + SPARE_BYTES > shutil.disk_usage(site.home).free:
-        raise ApplianceError(f"restoring it needs {needed + SPARE_BYTES >> 20} MB free in {site.home}")
+        raise Unavailable(f"restoring it needs {needed + SPARE_BYTES >> 20} MB free in {site.home}")

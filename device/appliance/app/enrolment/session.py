@@ -2,29 +2,26 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from appliance.app.enrolment.crops import stored
-from appliance.app.people.changes import Biometric
-from appliance.app.site import Site
-from appliance.app.state import SiteState, pack
-from appliance.arrays import Vectors
+from appliance.app.models.crops import stored
+from appliance.arrays import Vectors, pack
 from appliance.capture.frame import Frame
+from appliance.capture.infrared import in_colour
 from appliance.capture.photos import entries_in, photos_in
 from appliance.capture.recording import is_video
 from appliance.capture.registration import Registration
 from appliance.capture.sources import open_recording, parts_of
 from appliance.config.cameras import CameraConfig
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import ApplianceError, Cure
 from appliance.domain.kinds import Spectrum
 from appliance.domain.reasons import HINTS, Reason
+from appliance.domain.shot import NewFace, NewShot, ShotQuality
 from appliance.recognition.networks import Networks
 from appliance.recognition.portrait import Portrait
-from appliance.recognition.scoring import summed
 from appliance.recognition.shots import MOST_SHOTS, best_varied, group
 from appliance.recognition.spectra import BADLY_LIT, Sighted
 from appliance.vision.liveness.minifasnet import monochrome
@@ -46,15 +43,17 @@ SHOTS_PER_POSE = 4
 
 
 @dataclass(frozen=True)
-class Shot:
+class Candidate:
+    """A usable picture of a face, which may be kept as a shot."""
+
     origin: str
     vectors: Vectors
-    merit: float
+    quality: Quality
     portrait: Portrait
 
 
 class EnrolmentSession:
-    """One person's candidate shots."""
+    """Gathers one person's pictures, judges each, and keeps the best as shots."""
 
     def __init__(
         self, networks: Networks, spectrum: Spectrum = "visible", registration: Registration | None = None
@@ -64,7 +63,7 @@ class EnrolmentSession:
             raise ApplianceError(f"the {networks.bundle.design.name} bundle has no expert for {spectrum} pictures")
         self._spectrum = spectrum
         self._registration = registration or Registration()
-        self._shots: list[Shot] = []
+        self._shots: list[Candidate] = []
         self.passed_over: dict[str, str] = {}  # The cause, by file.
 
     def add_path(self, path: Path, forgiving: bool = False) -> None:
@@ -85,8 +84,8 @@ class EnrolmentSession:
                 self.passed_over[str(file)] = str(error).removeprefix(f"{file}: ")
         if len(self._shots) == before:
             causes = [f"{file.name}: {self.passed_over[str(file)]}" for file in files if str(file) in self.passed_over]
-            nested = "; for a folder of people's folders, use --import" * any(map(Path.is_dir, entries_in(path)))
-            raise ApplianceError(f"{path}: no usable photo ({causes[0] if causes else 'it holds none' + nested})")
+            cure = Cure.IMPORT_FOLDERS if not causes and any(map(Path.is_dir, entries_in(path))) else None
+            raise ApplianceError(f"{path}: no usable photo ({causes[0] if causes else 'it holds none'})", cure)
 
     def add_camera(self, frames: Iterable[Frame], guide: Callable[[str], None]) -> None:
         """Lead the person through a few poses."""
@@ -105,7 +104,7 @@ class EnrolmentSession:
         if taken < 3:
             raise ApplianceError(f"the camera gave too few usable shots: {flaw or 'it stopped too soon'}")
 
-    def finish(self) -> Biometric:
+    def finish(self) -> NewFace:
         design = self._networks.bundle.design
         # A sensor may have dropped out, or a camera turned to night, and only like can be compared with like.
         ((usual, _),) = Counter(frozenset(shot.vectors) for shot in self._shots).most_common(1)
@@ -120,14 +119,9 @@ class EnrolmentSession:
             some = any(shot.origin == origin for shot in own)
             self.passed_over[origin] = "some frames show someone else" if some else "shows someone else"
         if len(own) > MOST_SHOTS:
-            chosen = best_varied(design, [shot.vectors for shot in own], [shot.merit for shot in own])
+            chosen = best_varied(design, [shot.vectors for shot in own], [shot.quality.merit for shot in own])
             own = [own[index] for index in chosen]
-        return Biometric(
-            bundle=self._networks.bundle.id,
-            spectra=tuple(dict.fromkeys(spectrum for shot in own for spectrum in shot.portrait.pictures)),
-            template=pack(summed([shot.vectors for shot in own])),
-            crops=tuple(stored(shot.portrait) for shot in own),
-        )
+        return NewFace(bundle=self._networks.bundle.id, shots=tuple(map(_as_shot, own)))
 
     def _add_file(self, path: Path) -> Reason | None:
         flaws: Counter[Reason | None] = Counter()
@@ -159,6 +153,8 @@ class EnrolmentSession:
 
     def _consider(self, frame: Frame, origin: str, most_turn: float) -> Reason | None:
         """By the visible face, or by the NIR one where that is missing or badly lit."""
+        if frame.spectrum == "nir" and in_colour(frame.image):
+            return Reason.NOT_INFRARED
         flaw = self._consider_in(frame.spectrum, frame, origin, most_turn)
         if flaw in (Reason.NO_FACE, *BADLY_LIT) and frame.others.get("nir"):
             return self._consider_in("nir", frame, origin, most_turn)
@@ -179,10 +175,13 @@ class EnrolmentSession:
         vectors = self._networks.experts.describe(views, enrolling=True)
         if not self._networks.bundle.design.matchers_of(vectors):
             return Reason.NO_FACE
-        self._shots.append(Shot(origin, vectors, quality.merit, Portrait.of(views, found.face)))
+        self._shots.append(Candidate(origin, vectors, quality, Portrait.of(views, found.face)))
         return None
 
 
-def site_networks(site: Site) -> Networks:
-    with closing(SiteState(site)) as registry:
-        return Networks.load(registry.bundle)
+def _as_shot(candidate: Candidate) -> NewShot:
+    seen = candidate.quality
+    quality = ShotQuality(
+        merit=seen.merit, width=seen.width, turn=seen.turn, sharpness=seen.sharpness, brightness=seen.highlight
+    )
+    return NewShot(vectors=pack(candidate.vectors), crop=stored(candidate.portrait), quality=quality)

@@ -1,132 +1,88 @@
-"""Changes to who may enter."""
+"""Changes to a person, as enrolment, `people set`, the console and an import all describe them."""
 
 import time
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterable
 
-from appliance.app.control import Change
-from appliance.app.state import SiteState, pack, unpack
-from appliance.arrays import Vectors
+from appliance.app.clock import zone_of
+from appliance.config.file import Config
 from appliance.domain.checked import Checked
-from appliance.domain.dates import parse_date
-from appliance.domain.errors import ApplianceError
-from appliance.domain.kinds import Factors, Spectrum
-from appliance.domain.person import Consent, Person, clean_card, clean_consent, clean_name
-from appliance.recognition.scoring import summed, template
-from appliance.recognition.shots import is_duplicate, same_person
-from appliance.store.biometrics import Crop
-from appliance.store.store import Store
-
-MOST_CROPS = 60
+from appliance.domain.credential import MOST_CARDS, IssuedCard, IssuedPin, SecretHash, card_key, clean_card
+from appliance.domain.errors import ApplianceError, Conflict, Cure, NotFound
+from appliance.domain.kinds import Factors
+from appliance.domain.person import Consent, Person, clean_consent
+from appliance.domain.when import ends_before_it_begins, in_words, parse_when
 
 
-class Credentials(Checked):
-    """None leaves a value as it is, and an empty one takes it away."""
+class CredentialChange(Checked):
+    """A change to what someone must show and what they hold. Whatever is left out stays as it is."""
 
-    factors: Factors | None = None
-    card: str | None = None
-    pin_hash: str | None = None
+    factors: Factors | None = None  # Asking for "credential" erases their face.
+    cards: tuple[str, ...] | None = None  # In place of all their valid cards.
+    add_cards: tuple[str, ...] = ()
+    drop_cards: tuple[str, ...] = ()  # Withdrawn, or if lost, forgotten.
+    lost_cards: tuple[str, ...] = ()  # To mark as lost.
+    pin_hash: SecretHash | None = None
+    drop_pin: bool = False
 
     def applied_to(self, person: Person) -> Person:
-        changed = self.put_on(person)
-        if changed.factors != "face" and not (changed.card or changed.pin_hash) and self != Credentials():
-            raise ApplianceError(f"{person.name!r} would have no way in: give --card or --pin")
-        if self.factors not in (None, "credential", person.factors) and not changed.spectra:
-            raise _faceless(person)
-        return changed
-
-    def put_on(self, person: Person) -> Person:
-        """Even if that leaves them no way in."""
-        changes: dict[str, object] = {"factors": self.factors or person.factors}
-        if self.card is not None:
-            changes["card"] = clean_card(self.card) if self.card else None
-        if self.pin_hash is not None:
-            changes |= {"pin_hash": self.pin_hash or None, "wrong_pins": 0}
-        if changes["factors"] == "credential":
+        """Even if that leaves them no way in, since a credential can always be taken away."""
+        if self.pin_hash and self.drop_pin:
+            raise ApplianceError("a PIN cannot be both given and withdrawn")
+        changes: dict[str, object] = {"factors": self.factors or person.factors, "cards": self._cards_of(person)}
+        if self.pin_hash or self.drop_pin:
+            changes["pin"] = self.pin_hash and IssuedPin(hash=self.pin_hash)
+        if self.factors == "credential":
             changes["spectra"] = ()
         return person.model_copy(update=changes)
 
+    def _cards_of(self, person: Person) -> tuple[IssuedCard, ...]:
+        given = _by_key((*(self.cards or ()), *self.add_cards))
+        dropped, lost = _by_key(self.drop_cards), _by_key(self.lost_cards)
+        cards = {card_key(card.number): card for card in person.cards}
+        for key, number in (dropped | lost).items():
+            if key in given or (key in dropped and key in lost):
+                raise ApplianceError(f"card {number} is named for two different changes")
+            if key not in cards:
+                raise NotFound(f"{person.name!r} has no card {number}")
+        for key, number in given.items():
+            if key in cards and cards[key].lost:
+                raise Conflict(f"card {number} is marked as lost", Cure.FORGET_LOST_CARD)
+        cards |= {key: IssuedCard(number=cards[key].number, lost=True) for key in lost}
+        cards |= {key: IssuedCard(number=number) for key, number in given.items()}
+        replaced = self.cards is not None
+        kept = [
+            card for key, card in cards.items() if key not in dropped and (card.lost or key in given or not replaced)
+        ]
+        if len(kept) > MOST_CARDS:
+            raise ApplianceError(f"a person has at most {MOST_CARDS} cards, lost ones included")
+        return tuple(kept)
+
 
 class AccessChange(Checked):
-    """When someone may enter. None leaves a value as it is, and an empty one takes it away."""
+    """A change to when someone may enter. None leaves a value as it is, and an empty one takes it away."""
 
     groups: tuple[str, ...] | None = None
-    valid_from: str | None = None  # As typed.
+    valid_from: str | None = None  # As typed, and read in the site's zone.
     valid_until: str | None = None
     suspended: bool | None = None
     extended: bool | None = None
 
-    def applied_to(self, person: Person, known_groups: Collection[str]) -> Person:
+    def applied_to(self, person: Person, config: Config) -> Person:
         changes = self.model_dump(exclude_none=True)
         if self.groups:
-            changes["groups"] = tuple(dict.fromkeys(_group(typed, known_groups) for typed in self.groups))
-        for key in changes.keys() & {"valid_from", "valid_until"}:
-            changes[key] = parse_date(changes[key]) if changes[key] else None
+            known = dict.fromkeys((*config.groups, *person.groups))
+            changes["groups"] = tuple(dict.fromkeys(_group(typed, known) for typed in self.groups))
+        for key, what in (("valid_from", "start"), ("valid_until", "end")):
+            try:
+                if key in changes:
+                    changes[key] = parse_when(changes[key], zone_of(config.time), time.time()) if changes[key] else None
+            except ApplianceError as error:
+                raise error.reworded(f"the {what} of access: {error}") from error
         person = person.model_copy(update=changes)
-        if person.valid_from and person.valid_until and person.valid_until < person.valid_from:
-            raise ApplianceError(f"access would end on {person.valid_until}, before it begins on {person.valid_from}")
+        start, end = person.valid_from, person.valid_until
+        if start and end and ends_before_it_begins(start, end):
+            raise ApplianceError(f"access would end on {in_words(end)}, before it begins on {in_words(start)}")
         return person
-
-
-class Biometric(Checked):
-    bundle: str
-    spectra: tuple[Spectrum, ...]
-    template: dict[str, bytes]
-    crops: tuple[Crop, ...]
-
-
-class Enrol(Change):
-    """Add a person, or more shots of one who is known."""
-
-    name: str
-    consent: str
-    credentials: Credentials = Credentials()
-    terms: AccessChange = AccessChange()
-    face: Biometric | None = None
-    replace: bool = False
-
-    def run(self, registry: SiteState) -> Person:
-        store = registry.store
-        with store.database.transaction():
-            person = with_consent(store.people.by_name(self.name) or newcomer(store, self.name), self.consent)
-            if self.face:
-                person = with_face(registry, person, self.face, self.replace)
-            person = _save(registry, person, self.credentials, self.terms, "enrolled")
-            if person.factors != "credential" and not person.spectra:
-                raise _faceless(person)
-        settle(registry, [person], erased=self.replace or not person.spectra)
-        return person
-
-
-class Amend(Change):
-    name: str
-    credentials: Credentials = Credentials()
-    terms: AccessChange = AccessChange()
-
-    def run(self, registry: SiteState) -> Person:
-        with registry.store.database.transaction():
-            person = registry.store.people.named(self.name)
-            person = _save(registry, person, self.credentials, self.terms, "changed")
-        settle(registry, [person], erased=True)
-        return person
-
-
-class Remove(Change):
-    name: str
-
-    def run(self, registry: SiteState) -> Person:
-        store = registry.store
-        with store.database.transaction():
-            person = store.people.named(self.name)
-            store.people.remove(person.number)
-            store.log.add("removed", {}, person.number)
-        settle(registry, [person], erased=True)
-        return person
-
-
-def newcomer(store: Store, name: str) -> Person:
-    identity, number = store.people.reserve()
-    return Person(id=identity, number=number, name=clean_name(name), factors="face", consents=())
 
 
 def with_consent(person: Person, text: str) -> Person:
@@ -134,72 +90,35 @@ def with_consent(person: Person, text: str) -> Person:
     return person.model_copy(update={"consents": (*person.consents, consent)})
 
 
-def with_face(registry: SiteState, person: Person, face: Biometric, replace: bool = False) -> Person:
-    """Stores the face, and leaves the person to be saved."""
-    store, design = registry.store, registry.bundle.design
-    if face.bundle != store.bundle:
-        raise ApplianceError("the bundle was changed during this enrolment; enrol again")
-    new = unpack(face.template)
-    old: Vectors = {} if replace else registry.template(person.number)
-    if not same_person(design, template([old]), template([new])):
-        raise ApplianceError(f"{person.name!r} is enrolled with another face; --replace starts afresh")
-    nearest = registry.gallery.best(template([new]), apart_from=person.number)
-    twin = store.people.by_number(nearest.person) if nearest and is_duplicate(nearest) else None
-    if twin:
-        raise ApplianceError(f"this face is already enrolled as {twin.name!r}")
-    if replace:
-        store.biometrics.drop_crops(person.number)
-    if registry.config.privacy.keep_crops:
-        if len(store.biometrics.crops(person.number)) + len(face.crops) > MOST_CROPS:
-            raise ApplianceError(f"{person.name!r} would have over {MOST_CROPS} shots; --replace starts afresh")
-        for crop in face.crops:
-            store.biometrics.add_crop(person.number, crop)
-    store.biometrics.drop_templates(person.number)
-    store.biometrics.save_template(person.number, face.bundle, pack(summed([old, new])))
-    spectra = tuple(dict.fromkeys(face.spectra if replace else person.spectra + face.spectra))
-    # Someone who entered by card alone gains a check, and not a way in without the card.
-    factors = "credential+face" if person.factors == "credential" else person.factors
-    return person.model_copy(update={"spectra": spectra, "factors": factors})
+def require_way_in(person: Person) -> None:
+    """For factors that have just been chosen, since a slip there would shut someone out."""
+    if person.factors != "face" and not person.has_credential:
+        raise ApplianceError(f"{person.name!r} would have no way in without a card or PIN", Cure.GIVE_CREDENTIAL)
+    if person.factors != "credential" and not person.spectra:
+        raise ApplianceError(f"{person.name!r} has no face enrolled", Cure.ENROL_FACE)
 
 
-def save(store: Store, person: Person, terms: AccessChange, event: str) -> None:
-    """Store the person, and log those of their terms that were given."""
-    if not person.spectra:
-        store.biometrics.drop_face(person.number)
-    store.people.save(person)
-    details = {"factors": person.factors, "card": bool(person.card), "pin": bool(person.pin_hash)}
-    changed = set(terms.model_dump(exclude_none=True))
-    store.log.add(event, details | person.model_dump(mode="json", include=changed), person.number)
+def remarks(before: Person, after: Person) -> tuple[str, ...]:
+    """What a change has done that its sender may not have expected."""
+    notes = [f"Card {card} is withdrawn." for card in before.valid_cards if not after.card(card)]
+    notes += [f"Card {card} now raises an alarm." for card in after.lost_cards if card not in before.lost_cards]
+    if before.spectra and not after.spectra:
+        notes.append("Their face is erased.")
+    if after.spectra and not before.spectra and after.factors == "credential":
+        notes.append(f"{after.name} still enters by card or PIN alone. The face counts once their factors ask for it.")
+    if after.lacks:
+        notes.append(f"{after.name} cannot enter until {after.lacks}.")
+    return tuple(notes)
 
 
-def settle(registry: SiteState, people: list[Person], erased: bool) -> None:
-    """What follows the commit of a change."""
-    for person in people:
-        registry.refresh(person.number)
-    with suppress(OSError):  # It is a second copy, and the next change writes it whole.
-        registry.store.people.ledger().add_to(registry.site.ledger_path)
-    if erased and not registry.store.database.scrub():
-        raise ApplianceError(
-            f"the change to {people[0].name!r} is in force, but another program is reading the database, "
-            "so its old pages stay until that program and the daemon have stopped"
-        )
+def _by_key(cards: Iterable[str]) -> dict[str, str]:
+    return {card_key(card): clean_card(card) for card in cards}
 
 
 def _group(typed: str, known: Collection[str]) -> str:
     for group in (typed, *known):
         if group in known and group.casefold() == typed.strip().casefold():
             return group
-    raise ApplianceError(
-        f"no group {typed[:60]!r} in the config in force, which has {', '.join(known) or 'none'}; "
-        "add it under [groups], then run `appliance reload`"
+    raise NotFound(
+        f"no group {typed[:60]!r} in the config in force, which has {', '.join(known) or 'none'}", Cure.ADD_GROUP
     )
-
-
-def _faceless(person: Person) -> ApplianceError:
-    return ApplianceError(f"{person.name!r} has no face enrolled: use `appliance enroll`")
-
-
-def _save(registry: SiteState, person: Person, credentials: Credentials, terms: AccessChange, event: str) -> Person:
-    person = terms.applied_to(credentials.applied_to(person), registry.config.groups)
-    save(registry.store, person, terms, event)
-    return person

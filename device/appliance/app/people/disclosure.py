@@ -1,40 +1,55 @@
 """All that a site holds about one person, for an access request."""
 
+import io
 import json
 import zipfile
-from dataclasses import replace
 from datetime import datetime
-from typing import BinaryIO
 
-from appliance.app.history import Filter, NamedEntry, as_csv, search
-from appliance.app.site import Site
+from appliance.app.history import as_csv, search
+from appliance.app.request import Query
+from appliance.app.state import SiteState
 from appliance.config.faces import PrivacyConfig
+from appliance.domain.actor import Permission
+from appliance.domain.event import Event, Named
 from appliance.domain.person import Person
+from appliance.domain.when import in_words
+from appliance.store.log_filter import LogFilter
 
-SOMEONE_ELSE = "(someone else)"
+SOMEONE_ELSE = Named(number=0, name="(someone else)")
 
 
-def export_person(site: Site, name: str, target: BinaryIO) -> None:
-    """Writes a zip. `target` need not be seekable."""
-    privacy = site.config().privacy
-    with site.store() as store:
-        person = store.people.named(name)
-        with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr("record.txt", _in_words(person, privacy))
-            archive.writestr("record.json", json.dumps(person.disclosed(), indent=2))
+class ExportPerson(Query[bytes]):
+    """A zip of a person's record, log entries and crops."""
+
+    action = "people.export"
+    permission = Permission.MANAGE_PEOPLE
+
+    person: str
+
+    def run(self, state: SiteState) -> bytes:
+        store, content = state.store, io.BytesIO()
+        person = store.people.get(self.person)
+        shots = [shot.model_dump(mode="json") for shot in store.faces.shots(person.number)]
+        with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("record.txt", _in_words(person, state.config.privacy))
+            archive.writestr("record.json", json.dumps(person.disclosed() | {"shots": shots}, indent=2))
             with archive.open("log.csv", "w") as file:
-                entries = (_theirs(entry, person) for entry in search(store, Filter(person=person.name)))
-                file.writelines(map(str.encode, as_csv(entries)))
-            for number, crop in enumerate(store.biometrics.crops(person.number), 1):
+                file.writelines(
+                    as_csv(_theirs(each, person) for each in search(store, LogFilter(person=person.number)))
+                )
+            for number, crop in store.faces.crops(person.number).items():
                 for spectrum, picture in crop.pictures.items():
                     suffix = "jpg" if picture.startswith(b"\xff\xd8") else "tiff"
                     archive.writestr(f"faces/{number}-{spectrum}.{suffix}", picture)
+        return content.getvalue()
 
 
-def _theirs(entry: NamedEntry, person: Person) -> NamedEntry:
+def _theirs(event: Event, person: Person) -> Event:
     """An entry may name two people, and the other's name is not theirs to have."""
-    seen, claimed = (each if each in (None, person.name) else SOMEONE_ELSE for each in (entry.person, entry.claimed))
-    return replace(entry, person=seen, claimed=claimed)
+    people = {"person": event.person, "claimed": event.claimed}
+    return event.model_copy(
+        update={key: SOMEONE_ELSE for key, who in people.items() if who and who.number != person.number}
+    )
 
 
 def _in_words(person: Person, privacy: PrivacyConfig) -> str:
@@ -44,13 +59,15 @@ def _in_words(person: Person, privacy: PrivacyConfig) -> str:
     facts = {
         "Name": person.name,
         "User number": person.number,
+        "Staff ID": person.staff_id,
         "Must show": person.factors.replace("credential", "a card or PIN").replace("+", " and their "),
-        "Card": person.card,
-        "PIN": person.pin_hash and f"stored as a hash; {person.wrong_pins} wrong guesses since it was last right",
+        "Card": ", ".join(person.valid_cards),
+        "Lost card": ", ".join(person.lost_cards),
+        "PIN": person.pin and f"stored as a hash; {person.pin.wrong_guesses} wrong guesses since it was last right",
         "Face": person.spectra and face,
         "Groups": ", ".join(person.groups),
-        "First day": person.valid_from,
-        "Last day": person.valid_until,
+        "Access from": person.valid_from and in_words(person.valid_from),
+        "Access until": person.valid_until and in_words(person.valid_until),
         "Suspended": "yes" if person.suspended else "no",
         "Longer to pass the door": "yes" if person.extended else "no",
         "Days without use before the face is erased": privacy.erase_after_days or "no limit",

@@ -1,4 +1,4 @@
-"""Making a site."""
+"""Getting the bundle that a user has asked for."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from appliance.app.control import turn
-from appliance.app.site import Site
 from appliance.preparation import hub
 from appliance.preparation.standard import Sources, Tuning, build_standard
 from appliance.recognition.bundle import Bundle, builtin_path
@@ -21,6 +19,8 @@ HOW_TO_GET = (
 
 @dataclass(frozen=True)
 class Choice:
+    """A bundle that is ready to install, and what its user should know of it."""
+
     networks: Networks  # Loaded, and so known to pass their self-tests.
     warning: str | None = None
 
@@ -46,11 +46,3 @@ def chosen_bundle(name: str | None, models: Path | None, progress: hub.Progress 
         else:
             bundle = Bundle.open(builtin_path() if name == "builtin" else Path(name))
         yield Choice(Networks.load(bundle), warning)
-
-
-def create_site(site: Site, bundle: Bundle) -> None:
-    site.make_folder()
-    with turn(site):
-        site.create(bundle.path)
-        with site.store() as store:
-            store.log.add("created", {"bundle": bundle.design.name})

@@ -5,8 +5,9 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from appliance.app.control import connect
-from appliance.app.site import Site
+from appliance.app.client import Client
+from appliance.app.door_orders import TakePicture
+from appliance.app.running_door import Picture
 from appliance.capture.choice import CameraChoice
 from appliance.capture.feed import Feed
 from appliance.capture.frame import Frame
@@ -15,21 +16,18 @@ from appliance.capture.recording import Replay
 from appliance.capture.rig import Rig
 from appliance.capture.sources import cameras_of, open_recording
 from appliance.config.cameras import CameraConfig
-from appliance.daemon.orders import TakePicture
-from appliance.daemon.vision_messages import Picture
 from appliance.domain.camera_names import STARTING
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import Unavailable
 
 POLL_SECONDS = 0.25
 
 
-def door_frames(site: Site, camera: str | None, paced: bool = True) -> Generator[Frame, None, None]:
+def door_frames(client: Client, camera: str | None, paced: bool = True) -> Generator[Frame, None, None]:
     """A `camera` is used on its own, in place of the door's rig. Unless `paced`, a recording gives all its frames."""
-    if client := None if camera else connect(site):
-        with closing(client):
-            while True:
-                yield _frame(client.perform(TakePicture()))
-    config = site.config()
+    if not camera and client.daemon_running():
+        while True:
+            yield _frame(client.send(TakePicture()))
+    config = client.site.config()
     choice, settings = CameraChoice.of(config, camera), CameraConfig() if camera else config.camera
     if choice.live:
         with closing(Rig(cameras_of(settings, choice.source))) as rig:
@@ -44,7 +42,7 @@ def _until_blind(rig: Rig) -> Iterator[Frame]:
         if frame := rig.next(POLL_SECONDS):
             yield frame
         elif (cause := rig.blind) and cause != STARTING:
-            raise ApplianceError(cause)
+            raise Unavailable(cause)
 
 
 def _frame(picture: Picture) -> Frame:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from appliance.domain.shot import Crop
 from appliance.recognition.portrait import Portrait
-from appliance.store.biometrics import Crop
 from appliance.vision.face import Face
 
 

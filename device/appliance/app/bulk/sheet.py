@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import TypeVar
 
-from appliance.app.people.changes import AccessChange, Credentials
-from appliance.domain.dates import DateOrder, order_shown, parse_date
+from appliance.app.people.changes import AccessChange, CredentialChange
+from appliance.domain.credential import clean_card
+from appliance.domain.dates import DateOrder, order_shown
 from appliance.domain.errors import ApplianceError
 from appliance.domain.kinds import Factors
-from appliance.domain.person import Person, clean_card, clean_name
+from appliance.domain.person import Person, clean_name, clean_staff_id
+from appliance.domain.when import exact, split_time, standard_form
 from appliance.tables import Layout, Row, as_text, csv_lines, read_table, unguarded
 
 Choice = TypeVar("Choice")
@@ -22,7 +24,7 @@ NONE = "none"  # Takes a value away. An empty cell does not, so that a slip cann
 LONGEST_PLAIN_CARD = 11  # A spreadsheet turns longer numbers into 1.23E+11.
 HEADINGS = {
     "name": "name|fullname|person|personname|displayname|employee|employeename",
-    "card": "(card|badge|fob)(number|no|nr|num|id)?",
+    "card": "(card|badge|fob)(s|numbers?|no|nr|num|id)?",
     "group": "(access)?groups?",
     "from": "(valid)?from(date)?|start(s|date)?|firstday|datefrom",
     "until": "(valid)?(until|to|till|through)(date)?|end(s|date)?|expir(es|y|ation)(date|on)?|lastday|date(to|until)",
@@ -30,6 +32,7 @@ HEADINGS = {
     "factors": "factors?",
     "suspended": "suspended",
     "extended": "extended",
+    "staff_id": "(staff|employee|personnel)(id|number|no|nr)",
 }
 FACTORS: dict[str, Factors] = {
     "face": "face",
@@ -41,16 +44,21 @@ ANSWERS = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(("
 
 @dataclass(frozen=True)
 class Line:
+    """What one row of a sheet asks for."""
+
     number: int
     name: str
-    credentials: Credentials
-    terms: AccessChange
+    staff_id: str | None
+    credentials: CredentialChange
+    access: AccessChange
     photo: str
     empty: frozenset[str]  # The columns whose cells are.
 
 
 @dataclass(frozen=True)
 class Sheet:
+    """The rows of a spreadsheet, read but not yet compared with the site."""
+
     source: str
     lines: tuple[Line, ...]
     ignored: tuple[str, ...]  # Headings that stand for no column.
@@ -62,7 +70,7 @@ def read_sheet(content: bytes, source: str, order: DateOrder | None = None) -> S
     rows = list(islice(below, MOST_ROWS + 1))
     if len(rows) > MOST_ROWS:
         raise ApplianceError(f"{source}: more than {MOST_ROWS} rows; split it")
-    order = order or order_shown(row.cells.get(column, "") for row in rows for column in ("from", "until"))
+    order = order or order_shown(_day(row.cells.get(column, "")) for row in rows for column in ("from", "until"))
     lines = []
     for row in rows:
         with on_line(source, row.line):
@@ -71,8 +79,11 @@ def read_sheet(content: bytes, source: str, order: DateOrder | None = None) -> S
 
 
 def write_sheet(people: Iterable[Person]) -> Iterator[str]:
-    """Line by line, with the line ends. No photo is kept, so that column is empty."""
-    return csv_lines(chain([tuple(HEADINGS)], map(_cells, people)))
+    """Line by line, with the line ends. No photo is kept, so that column is empty.
+
+    Visitors are left out, since an import would make them permanent.
+    """
+    return csv_lines(chain([tuple(HEADINGS)], (_cells(person) for person in people if not person.visitor)))
 
 
 @contextmanager
@@ -80,7 +91,7 @@ def on_line(source: str, line: int) -> Iterator[None]:
     try:
         yield
     except ApplianceError as error:
-        raise ApplianceError(f"{source}, line {line}: {error}") from error
+        raise error.reworded(f"{source}, line {line}: {error}") from error
 
 
 def _column(heading: str) -> str:
@@ -89,20 +100,26 @@ def _column(heading: str) -> str:
 
 
 def _cells(person: Person) -> tuple[object, ...]:
-    card = f"'{person.card}" if len(person.card or "") > LONGEST_PLAIN_CARD else person.card
+    cards = "; ".join(person.valid_cards)
+    if len(person.valid_cards) == 1 and len(cards) > LONGEST_PLAIN_CARD:
+        cards = f"'{cards}"
+    start, end = (when and exact(when) for when in (person.valid_from, person.valid_until))
     suspended, extended = ("yes" if mark else "no" for mark in (person.suspended, person.extended))
     groups = "; ".join(person.groups)
     if groups.casefold() == NONE:
         groups += ";"  # A group of this name must not read back as no group.
-    return person.name, card, groups, person.valid_from, person.valid_until, None, person.factors, suspended, extended
+    staff_id = person.staff_id
+    if staff_id and re.fullmatch(r"'.*|0[0-9]+|[0-9]{12,}", staff_id):
+        staff_id = f"'{staff_id}"  # Or a spreadsheet would read it as a number, and lose digits.
+    return person.name, cards, groups, start, end, None, person.factors, suspended, extended, staff_id
 
 
 def _line(row: Row, order: DateOrder | None) -> Line:
     cells = dict.fromkeys(HEADINGS, "") | {column: unguarded(cell) for column, cell in row.cells.items()}
     if "\n" in cells["name"].strip() and re.search("[,;\t]", cells["name"]):
         raise ApplianceError("the name runs over several lines; is a quotation mark left open?")
-    credentials = Credentials(factors=_choice(cells, "factors", FACTORS), card=_card(cells["card"]))
-    terms = AccessChange(
+    credentials = CredentialChange(factors=_choice(cells, "factors", FACTORS), cards=_cards(cells["card"]))
+    access = AccessChange(
         groups=_groups(cells["group"]),
         valid_from=_date(cells["from"], order),
         valid_until=_date(cells["until"], order),
@@ -110,7 +127,9 @@ def _line(row: Row, order: DateOrder | None) -> Line:
         extended=_choice(cells, "extended", ANSWERS),
     )
     empty = frozenset(column for column, cell in row.cells.items() if not cell)
-    return Line(row.line, clean_name(cells["name"]), credentials, terms, cells["photo"].replace("\\", "/"), empty)
+    staff_id = clean_staff_id(cells["staff_id"].removeprefix("'")) if cells["staff_id"] else None
+    photo = cells["photo"].replace("\\", "/")
+    return Line(row.line, clean_name(cells["name"]), staff_id, credentials, access, photo, empty)
 
 
 def _choice(cells: dict[str, str], column: str, choices: dict[str, Choice]) -> Choice | None:
@@ -120,9 +139,13 @@ def _choice(cells: dict[str, str], column: str, choices: dict[str, Choice]) -> C
     return choices.get(typed)
 
 
-def _card(cell: str) -> str | None:
-    if cell.casefold() in ("", NONE):
-        return "" if cell else None
+def _cards(cell: str) -> tuple[str, ...] | None:
+    if cell.casefold() == NONE:
+        return ()
+    return tuple(map(_card, filter(None, map(str.strip, re.split("[;|\n]", cell))))) or None
+
+
+def _card(cell: str) -> str:
     if re.fullmatch(r"[0-9]+([.,][0-9]+)?[eE]\+?[0-9]+", cell):
         raise ApplianceError(f"a spreadsheet has rounded the card to {cell[:60]}; format the column as text and retype")
     # The ways in which people keep a spreadsheet from reading a number, and the decimals of one that it has read.
@@ -138,4 +161,12 @@ def _groups(cell: str) -> tuple[str, ...] | None:
 def _date(cell: str, order: DateOrder | None) -> str | None:
     if cell.casefold() in ("", NONE):
         return "" if cell else None
-    return str(parse_date(cell, order))
+    return standard_form(cell, order)
+
+
+def _day(cell: str) -> str:
+    """Without any time. A bad one is reported with its line later."""
+    try:
+        return split_time(cell)[0]
+    except ApplianceError:
+        return ""

@@ -7,8 +7,7 @@ from dataclasses import replace
 from appliance.access.attempt import LEAST_FRAMES
 from appliance.access.decision import Decision
 from appliance.access.evaluator import AttemptEvaluator
-from appliance.app.admission import veto_of
-from appliance.app.state import SiteState
+from appliance.app.models.commands import Recognition
 from appliance.capture.frame import Source
 from appliance.capture.registration import Registration
 from appliance.domain.person import Person
@@ -20,11 +19,12 @@ from appliance.recognition.spectra import Sighted
 
 
 class DryRun:
-    def __init__(self, registry: SiteState) -> None:
-        self._registry = registry
-        self._networks = Networks.load(registry.bundle)
-        self._gallery = registry.gallery
-        self._registration = Registration.load(registry.site.home)
+    """Decides on recordings with the daemon's own pipeline and evaluator."""
+
+    def __init__(self, site: Recognition) -> None:
+        self._site = site
+        self._networks = Networks.load(site.bundle)
+        self._registration = Registration.load(site.home)
 
     def verify(self, source: Source, claimed: Person | None = None) -> Decision:
         """The first grant, or else the last refusal. `ms` is the time that this took."""
@@ -33,9 +33,8 @@ class DryRun:
         return replace(decision, ms=1000 * (time.perf_counter() - started))
 
     def _decide(self, source: Source, claimed: Person | None) -> Decision:
-        pipeline = FacePipeline(self._networks, self._registry.config.recognition.min_face_width, self._registration)
-        find = self._registry.store.people.by_number
-        evaluator = AttemptEvaluator(self._gallery, find, braking=False, veto=veto_of(self._registry))
+        pipeline = FacePipeline(self._networks, self._site.config.recognition.min_face_width, self._registration)
+        evaluator = AttemptEvaluator(self._site.gallery, self._site.find, braking=False, veto=self._site.veto)
         decisions: list[Decision] = []
         unusable: tuple[Sighted, Sighting] | None = None
         flaw, now = Reason.NO_FACE, 0.0

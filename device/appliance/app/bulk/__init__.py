@@ -1,0 +1,1 @@
+"""People in bulk, as the rows of a spreadsheet."""

@@ -1,0 +1,55 @@
+"""The table of everything that can be asked of a site. Each request declares its name and permission itself."""
+
+from typing import Any
+
+from appliance.app import console_access, door_orders, history, maintenance, retention
+from appliance.app.backup.create import MakeBackup
+from appliance.app.backup.restore import RestoreBackup
+from appliance.app.bulk.command import ImportPeople
+from appliance.app.enrolment.command import Enrol
+from appliance.app.models import commands as models
+from appliance.app.people import commands, disclosure, queries, report, visitors
+from appliance.app.request import Request
+
+REQUESTS: tuple[type[Request[Any]], ...] = (
+    # People
+    Enrol,
+    commands.ChangePerson,
+    commands.RemovePerson,
+    ImportPeople,
+    queries.ListPeople,
+    queries.FindPerson,
+    report.ShowPerson,
+    disclosure.ExportPerson,
+    visitors.IssuePass,
+    # The door
+    door_orders.GetStatus,
+    door_orders.TakePicture,
+    door_orders.Unlock,
+    door_orders.Lockdown,
+    door_orders.Swipe,
+    door_orders.TypePin,
+    door_orders.TakeLastCard,
+    door_orders.Reload,
+    # The log, and what is erased in time
+    history.SearchLog,
+    history.CheckLog,
+    retention.CountRunningTime,
+    retention.EraseSomethingDue,
+    retention.EraseEndedPasses,
+    # Bundles
+    models.GetBundle,
+    models.GetRecognition,
+    models.ListWithoutTemplate,
+    models.GetCrops,
+    models.StoreVectors,
+    models.SwitchBundle,
+    # The site
+    maintenance.CreateSite,
+    maintenance.CheckDatabase,
+    MakeBackup,
+    RestoreBackup,
+    console_access.SetPassword,
+    console_access.NoteLogin,
+)
+BY_ACTION = {request.action: request for request in REQUESTS}

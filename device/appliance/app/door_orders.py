@@ -1,0 +1,119 @@
+"""Orders to the door, and questions about it."""
+
+import time
+
+from pydantic import Field
+
+from appliance.app.request import Command, DoorOrder
+from appliance.app.running_door import Picture, RunningDoor, Status
+from appliance.app.state import LOCKDOWN, SiteState
+from appliance.app.transaction import Transaction
+from appliance.domain.actor import Actor, Permission
+from appliance.domain.checked import Checked
+from appliance.domain.credential import Card, Pin, clean_card
+from appliance.domain.event import Event, EventKind
+
+STALE_SECONDS = 3.0
+
+
+class Expiring(Checked):
+    """An order that may open the door, and so must not be obeyed after its sender has given up."""
+
+    sent: float = Field(default_factory=time.monotonic)
+
+    @property
+    def deadline(self) -> float:
+        return self.sent + STALE_SECONDS
+
+
+class Swipe(DoorOrder[None], Expiring):
+    """Give a card to the simulated reader."""
+
+    action = "door.swipe"
+    permission = Permission.MANAGE_SITE
+
+    card: str
+
+    def run(self, door: RunningDoor, actor: Actor) -> None:
+        door.present(Card(clean_card(self.card)), actor.name, self.deadline)
+
+
+class TypePin(DoorOrder[None], Expiring):
+    """Type a user number and a PIN on the simulated keypad."""
+
+    action = "door.type_pin"
+    permission = Permission.MANAGE_SITE
+
+    user: int = Field(ge=0, lt=10**12)
+    pin: str = Field(max_length=64, repr=False)
+
+    def run(self, door: RunningDoor, actor: Actor) -> None:
+        door.present(Pin(self.user, self.pin), actor.name, self.deadline)
+
+
+class Unlock(DoorOrder[None], Expiring):
+    """Release the lock for the usual time."""
+
+    action = "door.unlock"
+    permission = Permission.UNLOCK
+
+    def run(self, door: RunningDoor, actor: Actor) -> None:
+        door.unlock(actor.name, self.deadline)
+
+
+class Lockdown(Command[None]):
+    """Let nobody in until further notice, or end that. It is stored, so it needs no daemon and survives a restart."""
+
+    action = "door.lockdown"
+    permission = Permission.LOCK_DOWN
+
+    on: bool
+
+    def prepare(self, state: SiteState, door: RunningDoor | None) -> None:
+        if door and self.on:
+            door.lock_down()  # At once, and even if the database then fails to keep it.
+
+    def run(self, transaction: Transaction) -> None:
+        state = "on" if self.on else "off"
+        transaction.store.database.set(LOCKDOWN, state)
+        transaction.log(Event(kind=EventKind.LOCKDOWN, state=state))
+
+
+class GetStatus(DoorOrder[Status]):
+    """The state of the lock, the inputs, the alarms and the links."""
+
+    action = "door.status"
+    permission = Permission.VIEW
+
+    def run(self, door: RunningDoor, actor: Actor) -> Status:
+        return door.status()
+
+
+class Reload(DoorOrder[list[str]]):
+    """Read the config again. Gives the changed keys that need a restart."""
+
+    action = "door.reload"
+    permission = Permission.MANAGE_SITE
+
+    def run(self, door: RunningDoor, actor: Actor) -> list[str]:
+        return door.reload(actor.name)
+
+
+class TakeLastCard(DoorOrder[str | None]):
+    """The number last read, known or not. Asking forgets it."""
+
+    action = "door.last_card"
+    permission = Permission.MANAGE_SITE
+
+    def run(self, door: RunningDoor, actor: Actor) -> str | None:
+        return door.take_last_card()
+
+
+class TakePicture(DoorOrder[Picture]):
+    """The cameras' next frame, for enrolment and for aiming them."""
+
+    action = "door.picture"
+    permission = Permission.VIEW
+
+    def run(self, door: RunningDoor, actor: Actor) -> Picture:
+        return door.picture()

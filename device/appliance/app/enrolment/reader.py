@@ -1,0 +1,52 @@
+"""Reading a face for a site. Every way to enrol goes through here, so all use the same networks and calibration."""
+
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from appliance.app.camera import door_frames
+from appliance.app.client import Client
+from appliance.app.enrolment.session import EnrolmentSession
+from appliance.app.models.commands import GetBundle
+from appliance.capture.registration import Registration
+from appliance.domain.kinds import Spectrum
+from appliance.domain.shot import NewFace
+from appliance.recognition.networks import Networks
+
+
+@dataclass(frozen=True)
+class FaceReading:
+    """The shots that were kept, and the cause for each file that was passed over."""
+
+    face: NewFace
+    passed_over: dict[str, str]
+
+
+class FaceReader:
+    """Turns files or the camera into shots. It runs the networks, so it is never used in the daemon's own process."""
+
+    def __init__(self, client: Client, spectrum: Spectrum = "visible") -> None:
+        self._client, self._spectrum = client, spectrum
+
+    @cached_property
+    def networks(self) -> Networks:
+        return Networks.load(self._client.send(GetBundle()))
+
+    def from_paths(self, paths: Iterable[Path], forgiving: bool = False) -> FaceReading:
+        """With `forgiving`, a broken file in a folder is passed over."""
+        session = self._session()
+        for path in paths:
+            session.add_path(path, forgiving)
+        return FaceReading(session.finish(), session.passed_over)
+
+    def from_camera(self, guide: Callable[[str], None], camera: str | None = None) -> FaceReading:
+        """By default the door's own camera."""
+        session = self._session()
+        with closing(door_frames(self._client, camera, paced=False)) as frames:
+            session.add_camera(frames, guide)
+        return FaceReading(session.finish(), session.passed_over)
+
+    def _session(self) -> EnrolmentSession:
+        return EnrolmentSession(self.networks, self._spectrum, Registration.load(self._client.site.home))

@@ -1,0 +1,1 @@
+"""Changing the bundle that a site recognises faces with."""

@@ -1,0 +1,63 @@
+"""Erasing what has had its time: unused faces, old log entries and ended passes. The daemon sends these itself."""
+
+from appliance.app.clock import clock_trusted, local_time
+from appliance.app.request import Command
+from appliance.app.state import SiteState
+from appliance.app.transaction import Transaction, named
+from appliance.domain.actor import Permission
+from appliance.domain.event import Event, EventKind, EventReason
+from appliance.domain.person import Person
+from appliance.domain.when import has_ended
+
+DAY = 86400.0
+
+
+class CountRunningTime(Command[None]):
+    """Add to the time that the daemon has run, by which faces and entries grow old."""
+
+    action = "retention.count"
+    permission = Permission.MANAGE_SITE
+
+    seconds: float
+
+    def run(self, transaction: Transaction) -> None:
+        transaction.store.usage.advance(self.seconds)
+
+
+class EraseSomethingDue(Command[bool]):
+    """One short step: an unused face, or some old entries. False when nothing is due."""
+
+    action = "retention.erase"
+    permission = Permission.MANAGE_SITE
+
+    def run(self, transaction: Transaction) -> bool:
+        store, config = transaction.store, transaction.state.config
+        face_days, log_days = config.privacy.erase_after_days, config.privacy.log_days
+        if not clock_trusted(config.time):
+            return False
+        store.usage.advance(0)  # Someone may have entered since the last step.
+        if person := store.people.by_number(store.usage.unused_face(face_days * DAY) if face_days else None):
+            # Their factors stay, so that their card still asks for a face.
+            transaction.revise(person, person.model_copy(update={"spectra": ()}))
+            reason, message = EventReason.FACE_UNUSED, f"face unused for {face_days} days"
+            transaction.log(Event(kind=EventKind.ERASED, person=named(person), reason=reason, message=message))
+            return True
+        transaction.erased = bool(log_days and store.log.drop_oldest(store.usage.logged_before(log_days * DAY)))
+        return transaction.erased
+
+
+class EraseEndedPasses(Command[None]):
+    """Remove the visitors whose window has closed."""
+
+    action = "retention.erase_passes"
+    permission = Permission.MANAGE_SITE
+
+    def run(self, transaction: Transaction) -> None:
+        for visitor in ended_passes(transaction.state):
+            transaction.remove(visitor, EventReason.PASS_ENDED)
+
+
+def ended_passes(state: SiteState) -> list[Person]:
+    """None while the clock is not trusted. They open nothing then either."""
+    local = local_time(state.config.time) if state.passes else None
+    return [each for each in state.passes.values() if local and each.valid_until and has_ended(each.valid_until, local)]

@@ -1,0 +1,66 @@
+"""The running door as orders see it, and what it answers."""
+
+from datetime import datetime
+from typing import Literal, Protocol
+
+from appliance.domain.checked import Checked
+from appliance.domain.credential import Credential
+from appliance.domain.event import Event
+from appliance.domain.kinds import Alarm, Cause, Input, Spectrum
+from appliance.domain.reasons import Reason
+
+
+class Status(Checked):
+    """The daemon's account of itself."""
+
+    door: Literal["normal", "lockdown", "free access"]
+    lock: Literal["locked", "released"]
+    cause: Cause | None  # Of the release.
+    simulated: bool
+    contact: Literal["open", "closed"] | None  # None where none is wired.
+    inputs: dict[Input, bool]  # Whether each that is wired is active.
+    alarms: list[Alarm]
+    vision: str  # "ready", or the fault.
+    sensors: dict[Spectrum, str]  # The same, for each live camera.
+    links: dict[str, str]  # And for the OSDP reader and panel, the broker and the console, where in use.
+    clock_trusted: bool
+    local_time: datetime | None
+    restart_for: list[str]  # Keys that a reload has read and could not apply.
+
+    @property
+    def sensors_ready(self) -> bool:
+        return all(state == "ready" for state in self.sensors.values())
+
+
+class Picture(Checked):
+    """A `Frame` on its way to a command or a console."""
+
+    jpeg: bytes  # In false colour for thermal.
+    time: float
+    spectrum: Spectrum
+    box: tuple[float, float, float, float] | None = None  # The face's left, top, width and height in this picture.
+    flaw: Reason | None = Reason.NO_FACE
+    temperatures: bytes | None = None  # A thermal frame's own values, as TIFF.
+    others: "dict[Spectrum, Picture | None]" = {}  # noqa: RUF012  pydantic copies it.
+    waiting: bool = False
+    live: bool = False
+
+
+class RunningDoor(Protocol):
+    """What the daemon offers to orders and to integrations. A `deadline` is a time on the monotonic clock."""
+
+    def status(self) -> Status: ...
+
+    def picture(self) -> Picture: ...
+
+    def present(self, credential: Credential, actor: str, deadline: float) -> None: ...
+
+    def take_last_card(self) -> str | None: ...
+
+    def unlock(self, actor: str, deadline: float) -> None: ...
+
+    def lock_down(self) -> None: ...
+
+    def reload(self, actor: str) -> list[str]: ...
+
+    def record(self, event: Event) -> None: ...

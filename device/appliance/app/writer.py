@@ -1,0 +1,95 @@
+"""The site's one writer, and the owner of the lock that guards its state."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from appliance.app.request import Command, Reply
+from appliance.app.running_door import RunningDoor
+from appliance.app.state import SiteState
+from appliance.app.transaction import Transaction
+from appliance.domain.actor import DOOR
+from appliance.domain.errors import ApplianceError, Unavailable
+from appliance.domain.event import Event
+
+
+class SiteWriter:
+    """Makes every change to a site, one at a time, and tells listeners of each once it is committed.
+
+    Cards wait while the lock is held, so nothing slow happens under it. Hashing a PIN, loading a gallery, writing the
+    ledger and wiping old pages all come before or after.
+    """
+
+    def __init__(self, state: SiteState, publish: Callable[[Event], None] = lambda event: None) -> None:
+        self._state, self._publish = state, publish
+        self.door = state.store.log.door
+        self._lock = threading.RLock()
+        self._tidying = threading.Lock()
+        self._ledger_due = self._scrub_due = False
+        self._scrubbed = True  # False if a reader kept the last wipe from finishing.
+
+    @contextmanager
+    def locked(self) -> Iterator[SiteState]:
+        """The state, which no other thread can use meanwhile."""
+        with self._lock:
+            yield self._state
+
+    @contextmanager
+    def transaction(self, actor: str = DOOR) -> Iterator[Transaction]:
+        """All or nothing. Call `tidy_up` some time afterwards, without the lock."""
+        with self.locked() as state:
+            transaction, bundle = Transaction(state, actor), state.store.bundle
+            with state.store.database.transaction():
+                yield transaction
+            self._ledger_due |= transaction.roll_changed
+            self._scrub_due |= transaction.erased
+            if state.store.bundle != bundle:
+                state.follow_bundle()
+            for number in transaction.touched:
+                state.refresh(number)
+            for event in transaction.events:
+                self._publish(event)
+
+    def run(self, command: Command[Reply], actor: str, door: RunningDoor | None = None) -> Reply:
+        command.prepare(self._state, door)
+        with self.transaction(actor) as transaction:
+            reply = command.run(transaction)
+        for step in transaction.afterwards:
+            step()
+        if transaction.roll_changed or transaction.erased:
+            self.tidy_up()
+        if transaction.erased and not self._scrubbed:
+            raise Unavailable(
+                "the change is in force, but another program is reading the database, "
+                "so its old pages stay until that program and the daemon have stopped"
+            )
+        return reply
+
+    def publish(self, event: Event) -> None:
+        """Tell the listeners, without logging it. It waits on nothing."""
+        self._publish(event.model_copy(update={"door": self.door}))
+
+    def log(self, event: Event) -> None:
+        """For an event that has been published. The door goes on if this fails."""
+        with self.locked() as state, suppress(ApplianceError):
+            state.store.log.add(event)
+
+    def record(self, event: Event) -> None:
+        """Publish and log something that has happened whether or not it can be logged."""
+        self.publish(event)
+        self.log(event)
+
+    def tidy_up(self) -> None:
+        """Write the ledger and wipe old pages, where that is due."""
+        with self._tidying:
+            with self._lock:
+                ledger, scrub = self._ledger_due, self._scrub_due
+                self._ledger_due = self._scrub_due = False
+            if not (ledger or scrub):
+                return
+            with self._state.second_store() as store:
+                if ledger:
+                    with suppress(OSError):  # It is a second copy, and the next change writes it whole.
+                        store.people.ledger().add_to(self._state.site.ledger_path)
+                if scrub:
+                    self._scrubbed = store.database.scrub()

@@ -1,0 +1,155 @@
+"""The people of a site. All that is personal is encrypted, names included."""
+
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+
+from appliance.domain.credential import card_key
+from appliance.domain.errors import Conflict, Cure, NotFound, Unavailable
+from appliance.domain.person import USER_NUMBER, Person, name_key
+from appliance.store.database import Database
+from appliance.store.ledger import Ledger
+
+TOMBSTONE = bytes(32)
+PERSONAL_TABLES = ("records", "handles", "templates", "shot_vectors", "shots", "last_uses")
+MOST_NAMED = 10  # In the error for a reference that fits several people.
+_RECORDS = "SELECT salt, sealed FROM records JOIN people ON number = person"
+
+
+class PeopleRepository:
+    """Finds, saves and removes people, and keeps their cards and staff IDs unique."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def __iter__(self) -> Iterator[Person]:
+        return (self._open(*row) for row in self._database.run(f"{_RECORDS} ORDER BY number"))
+
+    def by_number(self, number: int | None) -> Person | None:
+        rows = self._database.run(f"{_RECORDS} WHERE number = ?", [number])
+        return self._open(*rows[0]) if rows else None
+
+    def by_id(self, identity: str) -> Person | None:
+        return self.by_number(self._database.value("SELECT number FROM people WHERE id = ?", [identity]))
+
+    def by_card(self, card: str) -> Person | None:
+        """Its holder, even if the card is lost."""
+        return next(self._with_handle("card", card_key(card)), None)
+
+    def by_staff_id(self, staff_id: str) -> Person | None:
+        return next(self._with_handle("staff ID", name_key(staff_id)), None)
+
+    def called(self, name: str) -> list[Person]:
+        return list(self._with_handle("name", name_key(name)))
+
+    def visitors(self) -> list[Person]:
+        """One whose record is damaged is left out, and so cannot enter."""
+        found = []
+        for number in self._numbers_with("visitor", ""):
+            with suppress(Unavailable):
+                found.append(self.by_number(number))
+        return list(filter(None, found))
+
+    def get(self, identity: str, revision: int | None = None) -> Person:
+        """With a revision, only if they have not been changed since."""
+        person = self.by_id(identity)
+        if person is None:
+            raise NotFound("this person is not enrolled here, or has been removed", Cure.LIST_PEOPLE)
+        if revision not in (None, person.revision):
+            raise Conflict(f"{person.name!r} has been changed meanwhile, so this was not stored", Cure.LOOK_AGAIN)
+        return person
+
+    def find(self, reference: str) -> Person:
+        """By name, staff ID, user number or id. `user:7` is always the user number."""
+        key = name_key(reference)
+        if number := USER_NUMBER.fullmatch(key):
+            found = [self.by_number(int(number[1]))]
+        else:
+            numbered = self.by_number(int(key)) if re.fullmatch("[0-9]{1,12}", key) else None
+            found = [numbered, *self.called(reference), self.by_staff_id(reference), self.by_id(key)]
+        fitting = sorted({person.number: person for person in found if person}.items())
+        if not fitting:
+            raise NotFound(f"nobody is enrolled as {reference!r}", Cure.LIST_PEOPLE)
+        if len(fitting) > 1:
+            labels = ", ".join(person.label for _, person in fitting[:MOST_NAMED])
+            raise Conflict(f"{reference!r} fits {len(fitting)} people: {labels}", Cure.PICK_PERSON)
+        return fitting[0][1]
+
+    def reserve(self) -> tuple[str, int]:
+        """A new person's id and user number."""
+        identity = str(uuid.uuid4())
+        self._database.run("INSERT INTO people (id, salt) VALUES (?, ?)", [identity, os.urandom(len(TOMBSTONE))])
+        return identity, self._database.value("SELECT last_insert_rowid()")
+
+    def save(self, person: Person) -> None:
+        database = self._database
+        handles = [("name", name_key(person.name)), *(("card", card_key(card.number)) for card in person.cards)]
+        if person.staff_id:
+            handles.append(("staff ID", name_key(person.staff_id)))
+        if person.visitor:
+            handles.append(("visitor", ""))
+        with database.transaction():
+            database.run("DELETE FROM handles WHERE person = ?", [person.number])
+            self._require_unique(person)
+            for handle in handles:
+                database.run("INSERT INTO handles VALUES (?, ?)", [self._digest(*handle), person.number])
+            sealed = database.vault.seal(self.salt(person.number), "record", person.model_dump_json().encode())
+            database.run("INSERT OR REPLACE INTO records VALUES (?, ?)", [person.number, sealed])
+
+    def remove(self, number: int) -> None:
+        """Delete all that is theirs, and the salt of their key, so that no stray copy can be read either."""
+        with self._database.transaction():
+            for table in PERSONAL_TABLES:
+                self._database.run(f"DELETE FROM {table} WHERE person = ?", [number])
+            self._database.run("UPDATE people SET salt = ? WHERE number = ?", [TOMBSTONE, number])
+
+    def release_card(self, card: str) -> None:
+        """So that two people can swap cards. Save its holder in the same transaction."""
+        self._database.run("DELETE FROM handles WHERE digest = ?", [self._digest("card", card_key(card))])
+
+    def fingerprint(self, number: int, value: str) -> str:
+        """Stands for a name, staff ID or card in the log. Once the person is removed, it can be matched to nothing."""
+        return "#" + self._database.vault.digest("fingerprint", self.salt(number) + value.encode()).hex()[:6]
+
+    def ledger(self) -> Ledger:
+        removed = self._database.run("SELECT id FROM people WHERE salt = ?", [TOMBSTONE])
+        highest = self._database.value("SELECT coalesce(max(number), 0) FROM people")
+        return Ledger(highest=highest, removed=frozenset(identity for (identity,) in removed))
+
+    def salt(self, number: int) -> bytes:
+        salt: bytes | None = self._database.value("SELECT salt FROM people WHERE number = ?", [number])
+        if salt is None or salt == TOMBSTONE:
+            raise NotFound(f"user number {number} has been removed")
+        return salt
+
+    def _require_unique(self, person: Person) -> None:
+        for card in person.cards:
+            if holder := self.by_card(card.number):
+                lost = " and is marked as lost" if (theirs := holder.card(card.number)) and theirs.lost else ""
+                raise Conflict(f"card {card.number} already belongs to {holder.label}{lost}")
+        if person.staff_id and (holder := self.by_staff_id(person.staff_id)):
+            raise Conflict(f"the staff ID {person.staff_id!r} already belongs to {holder.label}")
+        if not (person.staff_id or person.visitor) and not self._unchanged_name(person):
+            for other in self.called(person.name):
+                if not (other.staff_id or other.visitor):
+                    raise Conflict(f"the name already belongs to {other.label}", Cure.GIVE_STAFF_ID)
+
+    def _unchanged_name(self, person: Person) -> bool:
+        """Then a namesake's damaged record cannot keep this person from being saved."""
+        before = self.by_number(person.number)
+        return before is not None and (before.name, before.staff_id) == (person.name, person.staff_id)
+
+    def _with_handle(self, kind: str, key: str) -> Iterator[Person]:
+        return filter(None, map(self.by_number, self._numbers_with(kind, key)))
+
+    def _numbers_with(self, kind: str, key: str) -> list[int]:
+        rows = self._database.run("SELECT person FROM handles WHERE digest = ? ORDER BY 1", [self._digest(kind, key)])
+        return [number for (number,) in rows]
+
+    def _digest(self, kind: str, key: str) -> bytes:
+        return self._database.vault.digest(kind, key.encode())
+
+    def _open(self, salt: bytes, sealed: bytes) -> Person:
+        return Person.model_validate_json(self._database.vault.unseal(salt, "record", sealed))

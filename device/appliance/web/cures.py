@@ -1,0 +1,31 @@
+"""What the console tells a user to do about an error, and the status that each kind of error gets."""
+
+from appliance.domain.errors import Cure
+
+STATUS = {"invalid": 400, "forbidden": 403, "not_found": 404, "conflict": 409, "unavailable": 503}
+_AT_THE_TERMINAL = "the site's owner must see to this at the terminal"
+CURES = {
+    **dict.fromkeys(
+        (Cure.MAKE_SITE, Cure.CHANGE_BUNDLE, Cure.FORCE_BUNDLE, Cure.RUN_DOCTOR, Cure.CHECK_LOG, Cure.DROP_SHOT),
+        _AT_THE_TERMINAL,
+    ),
+    **dict.fromkeys((Cure.START_DAEMON, Cure.STOP_DAEMON, Cure.RESTART_DAEMON), _AT_THE_TERMINAL),
+    Cure.RESTORE: "the site's owner must restore a backup at the terminal",
+    Cure.READ_LOG: "see the Log page",
+    Cure.END_LOCKDOWN: "press End lockdown on the Door page first",
+    Cure.ADD_GROUP: "the site's owner must add it to the config",
+    Cure.LIST_PEOPLE: "see the People page",
+    Cure.PICK_PERSON: "choose one on the People page",
+    Cure.LOOK_AGAIN: "load the page again, and make the change once more",
+    Cure.GIVE_CONSENT: "fill in Consent",
+    Cure.GIVE_CREDENTIAL: "fill in a card or a PIN",
+    Cure.GIVE_STAFF_ID: "fill in a staff ID to tell the two apart",
+    Cure.SAY_WHICH_NAMESAKE: "for someone else fill in another staff ID; this person is changed on their own page",
+    Cure.FORGET_LOST_CARD: "if it has been found, press Forget beside it, and then add it again",
+    Cure.ENROL_FACE: "press Add shots first",
+    Cure.REPLACE_FACE: "on their page press Add shots, and tick the box that discards the earlier ones",
+    Cure.IMPORT_FOLDERS: "choose photos, and not folders",
+    Cure.ADD_SHOTS: "press Add shots",
+    Cure.CHANGE_TERMS: "see Access on their page",
+    Cure.SET_PIN: "a new PIN can be set on their page",
+}
