@@ -19,12 +19,16 @@ _TO_GUARD, _GUARDED = re.compile(_CELL_START + _FORMULA), re.compile(f"{_CELL_ST
 
 @dataclass(frozen=True)
 class Row:
+    """One row of a CSV file, with the line on which it starts."""
+
     line: int
     cells: dict[str, str]  # By column; those that are not known are left out.
 
 
 @dataclass(frozen=True)
 class Layout:
+    """How to recognise the header of one kind of CSV file."""
+
     column: Callable[[str], str]  # The column that a heading stands for, or "".
     complete: Callable[[list[str]], bool]  # Whether these columns make a header.
     expected: str

@@ -15,7 +15,10 @@ def as_rows(samples: Pixels) -> Floats:
 
 @dataclass(frozen=True)
 class Affine:
-    """`row @ weights + bias`. A crop is flattened row by row; in a pair, visible comes before thermal."""
+    """A linear map with an offset.
+
+    `row @ weights + bias`. A crop is flattened row by row; in a pair, visible comes before thermal.
+    """
 
     weights: Floats  # Inputs by outputs.
     bias: Floats

@@ -12,7 +12,9 @@ SINGULAR = 1e-7  # A smaller ratio of singular values leaves the whitening to ro
 
 
 class CCA(BaseEstimator):  # type: ignore[misc]
-    """Finds every factor pair. Factors have unit variance, and are uncorrelated with other pairs.
+    """Canonical correlation analysis.
+
+    Finds every factor pair. Factors have unit variance, and are uncorrelated with other pairs.
 
     Once fitted: `correlations_`, falling; `x_mean_`, `y_mean_`; `x_weights_`, `y_weights_`, a column a factor.
     """

@@ -13,7 +13,9 @@ NEGLIGIBLE = 1e-10  # A direction with less than this share of the first one's v
 
 
 class Eigenfaces(BaseEstimator):  # type: ignore[misc]
-    """Keeps `keep` components, or, if `keep` is a float, the fewest that hold that share of the variance.
+    """Principal components of face pictures.
+
+    Keeps `keep` components, or, if `keep` is a float, the fewest that hold that share of the variance.
 
     It keeps fewer where the samples span fewer. Samples may be crops or feature vectors. Once fitted:
     `mean_`, `components_` (one unit row each), `variances_`, and `pictures_` (components shaped as samples).

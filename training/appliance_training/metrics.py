@@ -14,6 +14,8 @@ from appliance.domain.errors import ApplianceError
 
 @dataclass(frozen=True)
 class Rates:
+    """False accepts and false rejects at one threshold."""
+
     far: float
     frr: float
 
@@ -33,6 +35,8 @@ class Det:
 
 @dataclass(frozen=True)
 class Interval:
+    """The bounds of a confidence interval."""
+
     low: float
     high: float
 

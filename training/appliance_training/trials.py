@@ -20,6 +20,8 @@ MOST_CLAIMS = 20_000_000
 
 @dataclass(frozen=True)
 class Described:
+    """One picture's vectors, as a probe and as an enrolment shot."""
+
     person: str
     setting: str  # Pictures of one setting share their session, light and glasses.
     probe: Vectors
@@ -32,7 +34,7 @@ class Described:
 
 @dataclass(frozen=True)
 class Claims:
-    """One entry for each comparison of a picture with a template."""
+    """The scores of an evaluation. One entry for each comparison of a picture with a template."""
 
     cosines: dict[str, Floats]  # By expert.
     claimant: NDArray[Any]  # People, as numbers.

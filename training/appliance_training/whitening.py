@@ -17,7 +17,9 @@ def within_person(features: Floats, people: NDArray[Any]) -> Floats:
 
 
 class WithinPersonWhitening(BaseEstimator):  # type: ignore[misc]
-    """Ranking a gallery survives a change of glasses, since it moves every score alike. A threshold does not.
+    """Shrinks the directions in which one person's pictures vary.
+
+    Ranking a gallery survives a change of glasses, since it moves every score alike. A threshold does not.
 
     `shrinkage` is the share of the mean variance added in every direction. Once fitted: `matrix_`.
     """

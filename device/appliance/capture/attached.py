@@ -21,6 +21,8 @@ DESCRIPTIONS = Path("/sys/class/video4linux")
 
 @dataclass(frozen=True)
 class Attached:
+    """A camera that was found on this machine, with the settings that would use it."""
+
     name: str
     spectrum: Spectrum  # A guess.
     settings: dict[str, str | int]

@@ -10,6 +10,8 @@ from appliance.domain.errors import ApplianceError
 
 @dataclass(frozen=True)
 class CameraChoice:
+    """The source that the daemon takes its pictures from."""
+
     source: str = field(repr=False)
     live: bool  # False for a recording, whose end is the daemon's end.
 

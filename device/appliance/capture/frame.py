@@ -10,6 +10,8 @@ from appliance.domain.kinds import Spectrum
 
 @dataclass(frozen=True)
 class Frame:
+    """One picture from a camera or a recording, with those of the other spectra at that moment."""
+
     image: Pixels  # 8-bit BGR. Thermal is one 16-bit channel, in hundredths of a kelvin.
     time: float  # Seconds: on the monotonic clock at a door, from the start of a recording otherwise.
     spectrum: Spectrum = "visible"
@@ -27,5 +29,7 @@ class Frame:
 
 
 class Source(Protocol):
+    """Anything that gives frames: a camera, a stream or a recording."""
+
     def frames(self) -> Generator[Frame, None, None]:
         """Open the source and yield its frames. A fault raises `ApplianceError`."""

@@ -62,6 +62,8 @@ class Exposure:
 
 @dataclass(frozen=True)
 class PiCamera:
+    """A Raspberry Pi camera module, read through picamera2."""
+
     name: str  # `picamera2`, or `picamera2:ID`.
     spectrum: Spectrum = "visible"
     size: tuple[int, int] | None = None

@@ -28,6 +28,8 @@ def is_video(path: Path) -> bool:
 
 @dataclass(frozen=True)
 class Recording:
+    """A photo, a video or a folder of frames, read as fast as it is asked for."""
+
     path: Path
     spectrum: Spectrum = "visible"
 

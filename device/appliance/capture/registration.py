@@ -18,7 +18,10 @@ SAME_VIEW: Weights = ((1, 0, 0, 0), (0, 1, 0, 0))
 
 
 class Registration(Checked):
-    """From the main camera to each other one, in picture widths from the middle, whatever the resolution."""
+    """How the cameras line up.
+
+    From the main camera to each other one, in picture widths from the middle, whatever the resolution.
+    """
 
     weights: dict[Spectrum, Weights] = {}  # noqa: RUF012  pydantic copies it.
 

@@ -91,6 +91,8 @@ class Sensor:
 
 
 class Rig:
+    """The door's live cameras, read together as frames that are paired in time."""
+
     def __init__(self, sources: Mapping[Spectrum, Source]) -> None:
         self._arrived = threading.Condition()
         self._opened_at = time.monotonic()

@@ -26,7 +26,10 @@ OPTIONS = {"rtsp_transport": "tcp", "allowed_media_types": "video", "probesize":
 
 
 class StreamClock:
-    """When a frame was taken, on our clock. The quickest frame so far counts as having had no delay."""
+    """Converts a stream's timestamps.
+
+    When a frame was taken, on our clock. The quickest frame so far counts as having had no delay.
+    """
 
     def __init__(self) -> None:
         self._offset = self._steady_offset = inf
@@ -43,6 +46,8 @@ class StreamClock:
 
 @dataclass(frozen=True)
 class Stream:
+    """A network camera, read over RTSP."""
+
     address: str = field(repr=False)
     spectrum: Spectrum = "visible"
 

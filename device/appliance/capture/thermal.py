@@ -50,6 +50,8 @@ class InfiRay:
 
 
 class Mlx90640:
+    """An MLX90640 thermal array on the I2C bus."""
+
     def frames(self) -> Generator[Frame, None, None]:
         try:
             import adafruit_mlx90640

@@ -20,6 +20,8 @@ MOST_COLOUR = 8.0  # Grey levels. An infrared picture may be tinted, but all in 
 
 @dataclass(frozen=True)
 class Webcam:
+    """A USB camera, read through OpenCV."""
+
     device: str
     spectrum: Spectrum = "visible"
     size: tuple[int, int] | None = None

@@ -28,6 +28,8 @@ SourceName = Annotated[str, BeforeValidator(_checked_source)]
 
 
 class Camera(Section):
+    """The settings of one colour or near-infrared camera."""
+
     source: SourceName = Field(repr=False)  # An address may hold a password.
     width: int | None = Field(default=None, ge=64, le=8192)
     height: int | None = Field(default=None, ge=64, le=8192)
@@ -46,6 +48,8 @@ class Camera(Section):
 
 
 class ThermalCamera(Section):
+    """The table [camera.thermal]."""
+
     model: Literal["lepton", "p2pro", "tc001", "mlx90640"]
     source: SourceName = "i2c"
 
@@ -59,6 +63,8 @@ class ThermalCamera(Section):
 
 
 class CameraConfig(Camera):
+    """The table [camera]: the main camera, and any others beside it."""
+
     source: SourceName = Field(default="0", repr=False)
     spectrum: Literal["visible", "nir"] = "visible"
     nir: Camera | None = None
@@ -80,4 +86,6 @@ class CameraConfig(Camera):
 
 
 class CameraSections(Section):
+    """The part of the config that concerns cameras."""
+
     camera: CameraConfig = Field(default_factory=CameraConfig)

@@ -28,6 +28,8 @@ def is_loopback(host: str) -> bool:
 
 
 class ConsoleConfig(Section):
+    """The table [console]: where the web console listens."""
+
     address: str = "127.0.0.1"
     port: int = Field(default=8470, ge=1, le=65535)
     tls: bool = False
@@ -50,4 +52,6 @@ class ConsoleConfig(Section):
 
 
 class ConsoleSections(Section):
+    """The part of the config that concerns the console."""
+
     console: ConsoleConfig = Field(default_factory=ConsoleConfig)

@@ -23,6 +23,8 @@ STARTER = f"""\
 
 
 class DoorConfig(Section):
+    """The table [door]: how long the lock is released, and when one factor is enough."""
+
     release_seconds: float = Field(default=5, gt=0, le=120)
     extended_seconds: float = Field(default=15, gt=0, le=120)
     held_open_seconds: float = Field(default=30, gt=0, le=3600)
@@ -36,6 +38,8 @@ class DoorConfig(Section):
 
 
 class DoorSections(schedules.ScheduleSections, wiring.WiringSections):
+    """The part of the config that the door's rules and wiring need."""
+
     door: DoorConfig = Field(default_factory=DoorConfig)
 
     def schedules_used(self) -> dict[str, str]:

@@ -22,17 +22,23 @@ STARTER = """\
 
 
 class RecognitionConfig(Section):
+    """The table [recognition]: the risks that set the thresholds, and how near a face must be."""
+
     risk: float = Field(default=DEFAULT_RISK, gt=0, le=0.01)
     claim_risk: float | None = Field(default=None, gt=0, le=0.01)
     min_face_width: float = Field(default=48, ge=32, le=400)
 
 
 class PrivacyConfig(Section):
+    """The table [privacy]: what is kept, and for how long."""
+
     keep_crops: bool = True
     erase_after_days: int = Field(default=1095, ge=0, le=36500)
     log_days: int = Field(default=365, ge=0, le=36500)
 
 
 class FaceSections(Section):
+    """The part of the config that concerns faces."""
+
     recognition: RecognitionConfig = Field(default_factory=RecognitionConfig)
     privacy: PrivacyConfig = Field(default_factory=PrivacyConfig)

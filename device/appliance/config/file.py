@@ -16,7 +16,7 @@ STARTER = "\n".join(
 
 
 class Config(door.DoorSections, faces.FaceSections, cameras.CameraSections, console.ConsoleSections, mqtt.MqttSections):
-    pass
+    """The whole of a site's config.toml."""
 
 
 def load_config(path: Path) -> Config:

@@ -15,6 +15,8 @@ STARTER = """\
 
 
 class MqttConfig(Section):
+    """The table [mqtt]: the broker, and what may be sent to it and taken from it."""
+
     host: str = Field(min_length=1, max_length=253)
     port: int | None = Field(default=None, ge=1, le=65535)
     username: str | None = Field(default=None, max_length=1000)
@@ -49,4 +51,6 @@ class MqttConfig(Section):
 
 
 class MqttSections(Section):
+    """The part of the config that concerns MQTT."""
+
     mqtt: MqttConfig | None = None

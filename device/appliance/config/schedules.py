@@ -48,6 +48,8 @@ Spans = Annotated[
 
 
 class TimeConfig(Section):
+    """The table [time]: the site's zone and holidays, and when its clock is believed."""
+
     zone: str | None = None
     holidays: list[Day] = Field(default_factory=list)
     trust: Literal["synchronised", "always"] = "synchronised"
@@ -64,6 +66,8 @@ class TimeConfig(Section):
 
 
 class ScheduleSections(Section):
+    """The part of the config that holds the time, the schedules and the groups."""
+
     time: TimeConfig = Field(default_factory=TimeConfig)
     schedules: dict[str, Spans] = Field(default_factory=dict)
     groups: dict[str, str] = Field(default_factory=dict)  # Each group's schedule.

@@ -25,11 +25,15 @@ PinNumber: TypeAlias = Annotated[int, Field(ge=0, le=1023)]
 
 
 class Line(Section):
+    """One GPIO pin, and the level at which it is active."""
+
     pin: PinNumber
     active: Level = Field(default="", validate_default=True)  # So that leaving it out lists the levels.
 
 
 class LockConfig(Section):
+    """The table [lock]: a simulated lock, or the pin of a relay."""
+
     kind: Literal["simulated", "gpio"] = "simulated"
     pin: PinNumber | None = None
     active: Level | None = None
@@ -42,10 +46,14 @@ class LockConfig(Section):
 
 
 class GpioConfig(Section):
+    """The table [gpio]: which chip the pins are on."""
+
     chip: str | None = None  # A device path. By default the Raspberry Pi's header, found by its label.
 
 
 class InputsConfig(Section):
+    """The table [inputs]: the switches that are wired."""
+
     exit: Line | None = None
     contact: Line | None = None
     tamper: Line | None = None
@@ -53,16 +61,22 @@ class InputsConfig(Section):
 
 
 class OutputsConfig(Section):
+    """The table [outputs]: the LED and the buzzer, where they are wired."""
+
     led: Line | None = None
     buzzer: Line | None = None
 
 
 class WiegandConfig(Section):
+    """The table [wiegand]: a reader's two data pins."""
+
     d0: PinNumber
     d1: PinNumber
 
 
 class LinkConfig(Section):
+    """The serial port and the key of one OSDP link."""
+
     port: str
     key: str = Field(repr=False)
     address: int = Field(default=0, ge=0, le=126)
@@ -78,15 +92,21 @@ class LinkConfig(Section):
 
 
 class PanelConfig(LinkConfig):
+    """The table [osdp.panel]: the link to a panel, and its card format."""
+
     bits: Literal[26, 34] = 26
 
 
 class OsdpConfig(Section):
+    """The table [osdp]: the links to a reader and to a panel."""
+
     reader: LinkConfig | None = None
     panel: PanelConfig | None = None
 
 
 class WiringSections(Section):
+    """The part of the config that says what is wired where."""
+
     lock: LockConfig = Field(default_factory=LockConfig)
     gpio: GpioConfig = Field(default_factory=GpioConfig)
     inputs: InputsConfig = Field(default_factory=InputsConfig)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Relay(Checked):
+    """The chip and the pin of the lock's relay."""
+
     chip: str | None
     line: Line
 

@@ -4,7 +4,10 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Checked(BaseModel):
-    """Frozen, and strict about unknown keys, so that a typo is never ignored."""
+    """A pydantic model for data from a file or a socket.
+
+    Frozen, and strict about unknown keys, so that a typo is never ignored.
+    """
 
     model_config = ConfigDict(
         frozen=True,

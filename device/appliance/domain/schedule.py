@@ -18,6 +18,8 @@ TIME = re.compile(r"(?P<hour>[0-9]{1,2})(?:[:.](?P<minute>[0-5][0-9]))? ?(?P<hal
 
 @dataclass(frozen=True)
 class Span:
+    """A range of hours on some days of the week."""
+
     days: frozenset[int]
     start: int  # Minutes after midnight.
     end: int  # Past MIDNIGHT for a night, which belongs to the day on which it starts.

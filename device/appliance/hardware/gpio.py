@@ -47,7 +47,10 @@ def _request(
 
 
 class Output:
-    """Inactive from the call that claims it, and again before it is given up."""
+    """A pin that is driven, such as an LED's.
+
+    Inactive from the call that claims it, and again before it is given up.
+    """
 
     def __init__(self, chip: str | None, key: str, line: Line) -> None:
         settings = gpiod.LineSettings(Direction.OUTPUT, active_low=line.active == "low", output_value=Value.INACTIVE)
@@ -62,6 +65,8 @@ class Output:
 
 
 class GpioLock(Output):
+    """A lock behind a relay on a GPIO pin."""
+
     def release(self) -> None:
         self.set(True)
 
@@ -95,7 +100,7 @@ class _Watch(Worker):
 
 
 class Switches(_Watch):
-    """Each lies between its pin and ground, against the pin's pull-up."""
+    """Watches the door's inputs. Each lies between its pin and ground, against the pin's pull-up."""
 
     def __init__(
         self,
@@ -128,6 +133,8 @@ class Switches(_Watch):
 
 
 class WiegandReader(_Watch):
+    """A card reader or keypad on two GPIO pins."""
+
     def __init__(
         self,
         chip: str | None,

@@ -4,7 +4,7 @@ from typing import Protocol
 
 
 class Lock(Protocol):
-    """Starts locked. The door loop times each release."""
+    """What the door loop needs of a lock. Starts locked. The door loop times each release."""
 
     def release(self) -> None: ...
 

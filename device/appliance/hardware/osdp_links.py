@@ -104,6 +104,8 @@ def _started(device: osdp.ControlPanel | osdp.PeripheralDevice) -> Iterator[None
 
 
 class OsdpReader(_Link):
+    """The link to a card reader or keypad that speaks OSDP."""
+
     def __init__(
         self, config: LinkConfig, deliver: Callable[[Credential | Garbled], None], note: Callable[[str | None], None]
     ) -> None:
@@ -166,7 +168,7 @@ def _signals(released: bool, buzzing: bool) -> list[osdp.Command]:
 
 
 class OsdpPanel(_Link):
-    """To the panel, the appliance is a card reader."""
+    """The link to an access panel. To the panel, the appliance is a card reader."""
 
     def __init__(self, config: PanelConfig, unsent: Callable[[str], None], note: Callable[[str | None], None]) -> None:
         self._bits, self._unsent = config.bits, unsent

@@ -40,7 +40,7 @@ def read_key(bits: str) -> str | None:
 
 @dataclass
 class Keypad:
-    """A user number, #, the PIN, #. A star or a long pause starts afresh."""
+    """Collects keys into a PIN. A user number, #, the PIN, #. A star or a long pause starts afresh."""
 
     typed: str = field(default="", repr=False)
     pressed_at: float = -inf
@@ -60,12 +60,17 @@ class Keypad:
 
 @dataclass(frozen=True)
 class Garbled:
+    """A frame from a reader that is neither a card nor a key."""
+
     bits: int
 
 
 @dataclass
 class Decoder:
-    """From pulses, by their own timestamps, so that reading them late changes nothing."""
+    """Makes cards and PINs of Wiegand pulses.
+
+    From pulses, by their own timestamps, so that reading them late changes nothing.
+    """
 
     keypad: Keypad = field(default_factory=Keypad)
     bits: str = field(default="", repr=False)

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 
 
 class Worker(ABC):
-    """Starts at once, so a subclass calls this constructor last."""
+    """A thread that serves one piece of hardware. Starts at once, so a subclass calls this constructor last."""
 
     def __init__(self) -> None:
         self._stopping = threading.Event()

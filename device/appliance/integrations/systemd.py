@@ -7,7 +7,10 @@ from math import inf
 
 
 class Notifier:
-    """Silent outside systemd. It never waits, so the door loop may call it."""
+    """Sends systemd its ready and watchdog messages.
+
+    Silent outside systemd. It never waits, so the door loop may call it.
+    """
 
     def __init__(self) -> None:
         address = os.environ.get("NOTIFY_SOCKET", "")

@@ -8,7 +8,7 @@ VALID_SECONDS = 15.0  # Longer, so that a command which crosses the next ticket 
 
 
 class Tickets:
-    """Times are monotonic."""
+    """Issues and redeems the tickets of remote unlocks. Times are monotonic."""
 
     def __init__(self) -> None:
         self._issued: dict[str, float] = {}

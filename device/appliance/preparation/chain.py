@@ -13,6 +13,8 @@ MID_GREY = 127.5
 
 @dataclass(frozen=True)
 class Layer:
+    """One convolution of a network, with its activation."""
+
     weights: Floats  # Output channels, input channels of a group, rows, columns.
     bias: Floats
     attributes: dict[str, Any]

@@ -30,6 +30,8 @@ class Unavailable(ApplianceError):
 
 @dataclass(frozen=True)
 class Published:
+    """A network that others have published: where to get it, and its known hashes."""
+
     name: str
     hub_path: str
     second_folder: str

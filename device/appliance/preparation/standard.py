@@ -59,6 +59,8 @@ class Tuning(Checked):
 
 @dataclass(frozen=True)
 class Sources:
+    """The published networks from which the standard bundle is built."""
+
     yunet: bytes
     sface: bytes
     liveness: tuple[bytes, ...]

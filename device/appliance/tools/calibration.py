@@ -42,6 +42,8 @@ class Pair:
 
 @dataclass(frozen=True)
 class Fit:
+    """The mapping from the main camera to one other, and how well it fits."""
+
     spectrum: Spectrum
     weights: Floats
     pairs: int
@@ -50,6 +52,8 @@ class Fit:
 
 
 class Calibrator:
+    """Watches a board or a person in all cameras, and works out how the cameras line up."""
+
     def __init__(self, finder: FaceFinder, marker_mm: float) -> None:
         self._finder, self._marker_mm = finder, marker_mm
         self._pairs: defaultdict[Spectrum, list[Pair]] = defaultdict(list)

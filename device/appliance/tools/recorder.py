@@ -28,7 +28,10 @@ MOST_NAME_BYTES = 255
 
 
 class Recorder:
-    """Nothing is written before `save`, so a session that is broken off leaves nothing behind."""
+    """Records one person in every spectrum, for a data set.
+
+    Nothing is written before `save`, so a session that is broken off leaves nothing behind.
+    """
 
     def __init__(self, finder: FaceFinder, registration: Registration, root: Path, name: str) -> None:
         if "/" in name or name.startswith(".") or name.casefold() in SPECTRA or len(name.encode()) > MOST_NAME_BYTES:

@@ -14,6 +14,8 @@ MOST_GUESSES_IN_ALL = 30
 
 @dataclass
 class Session:
+    """One login to the console."""
+
     started: float
     used: float
     notices: list[str] = field(default_factory=list)  # For the next page.
@@ -23,6 +25,8 @@ class Session:
 
 
 class Sessions:
+    """The console's logins, their form tokens, and the count of wrong passwords."""
+
     def __init__(self) -> None:
         self._key = secrets.token_bytes(32)
         self._lock = threading.Lock()

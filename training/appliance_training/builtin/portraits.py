@@ -23,6 +23,8 @@ LOOKS = 6  # YuNet's landmarks wander with the framing, so a label is the mean o
 
 @dataclass(frozen=True)
 class Portrait:
+    """One person's aligned training picture."""
+
     person: str
     image: Pixels  # Square and grey, with the landmarks near `POINTS`.
     landmarks: Floats

@@ -14,6 +14,8 @@ from appliance_training.cli.options import Base, EyesOption, OutOption, PatternO
 
 
 class RuleName(StrEnum):
+    """The rules for fusing scores that `export` offers."""
+
     svm = "svm"
     average = "average"
     max = "max"

@@ -8,6 +8,8 @@ QUIET_SECONDS = 3  # Between lines, and before the first, so that short work pri
 
 
 class Meter:
+    """Reports the progress of a long task at the terminal."""
+
     def __init__(self) -> None:
         self._since = time.monotonic()
         self._shown = ""

@@ -10,6 +10,8 @@ from appliance.domain.errors import ApplianceError
 
 
 class Base(StrEnum):
+    """The bundles that an export can build on."""
+
     standard = "standard"
     builtin = "builtin"
 

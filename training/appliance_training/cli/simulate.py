@@ -11,6 +11,8 @@ from appliance_training.cli.meter import Meter
 
 
 class Infrared(StrEnum):
+    """The spectra that can be simulated."""
+
     nir = "nir"
     thermal = "thermal"
 

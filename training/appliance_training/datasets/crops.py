@@ -22,6 +22,8 @@ from appliance_training.progress import Progress, silent
 
 @dataclass(frozen=True)
 class Crops:
+    """A data set's faces, cut out and aligned in each spectrum."""
+
     source: Path
     spectra: tuple[Spectrum, ...]
     samples: tuple[Sample, ...]

@@ -20,6 +20,8 @@ ARCFACE_BOX = np.array([[16.0, 8.0], [96.0, 112.0]])
 
 @dataclass(frozen=True)
 class Seen:
+    """A sample's face, as the door's own detector finds it."""
+
     views: Views
     face: Face  # In the first view.
 

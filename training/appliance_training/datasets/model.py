@@ -16,6 +16,8 @@ FRONTAL = "frontal"
 
 @dataclass(frozen=True)
 class Condition:
+    """The light and the glasses with which a sample was taken."""
+
     light: str = FRONTAL  # Any other name counts as lateral light.
     glasses: bool = False
 
@@ -36,6 +38,8 @@ class Sample:
 
 @dataclass(frozen=True)
 class DataSet:
+    """The samples of some people, and where they were read from."""
+
     source: Path
     samples: tuple[Sample, ...]
     eyes: Eyes | None = None  # Where the pictures are already aligned.

@@ -16,6 +16,8 @@ CLEARLY = 0.2  # The gain in correlation that tells a true offset from a shadow 
 
 @dataclass(frozen=True)
 class Misregistration:
+    """A sample whose spectra do not line up."""
+
     sample: Sample
     right: int  # How far the second spectrum's crop lies from the first's, in pixels of the crop.
     down: int

@@ -40,6 +40,8 @@ class _Pair:
 
 @dataclass(frozen=True)
 class Simulation:
+    """A data set whose infrared side was made from visible pictures."""
+
     dataset: DataSet
     skipped: tuple[str, ...]  # People who lack the lamp positions that are needed.
 

@@ -20,7 +20,7 @@ LENS_AXES = (54, 50)  # Large, because smaller lenses cost thermal far less than
 
 @dataclass(frozen=True)
 class Glasses:
-    """One person's pair."""
+    """Simulated spectacles. One person's pair."""
 
     lenses: Floats  # 1 behind glass, 0 elsewhere.
 

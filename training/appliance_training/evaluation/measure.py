@@ -28,12 +28,16 @@ SHOWN = 6
 
 @dataclass(frozen=True)
 class Estimate:
+    """A measured rate with its interval."""
+
     value: float
     interval: metrics.Interval | None  # None where no error was seen, so that resampling says nothing.
 
 
 @dataclass(frozen=True)
 class Operating:
+    """A threshold, and the false accept and false reject rates at it."""
+
     name: str
     threshold: float
     far: Estimate
@@ -54,6 +58,8 @@ class System:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """All that was measured of a bundle on one data set."""
+
     dataset: DataSet
     people: int
     samples: int

@@ -18,6 +18,8 @@ FOLDS = 10
 
 @dataclass(frozen=True)
 class Pairs:
+    """A fixed list of pairs of samples to compare."""
+
     dataset: DataSet
     rows: np.typing.NDArray[np.intp]  # Two samples for each pair.
 

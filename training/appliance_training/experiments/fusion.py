@@ -26,6 +26,8 @@ VALIDATION_SHARE = 0.25
 
 @dataclass(frozen=True)
 class Cell:
+    """One cell of the paper's table: who is enrolled, who is tested, and the results."""
+
     gallery: str
     probes: str
     runs: dict[str, list[float]]  # By method: rank-1 on the test probes, for each split and seed.
@@ -33,6 +35,8 @@ class Cell:
 
 @dataclass(frozen=True)
 class FusionResult:
+    """The results of the fusion paper's experiment."""
+
     cells: list[Cell]
     study: DoorStudy
     masks: list[DoorMask]
@@ -44,6 +48,8 @@ class FusionResult:
 
 @dataclass(frozen=True)
 class Split:
+    """One division of a cell's pictures into validation and test."""
+
     cell: Cell
     validation: Protocol
     test: Protocol

@@ -27,6 +27,8 @@ LEAST_TO_LEARN = 4
 
 @dataclass(frozen=True)
 class Outcome:
+    """One system's error rates on the evaluation set and on the test set."""
+
     evaluation: Rates
     test: Rates  # At the evaluation set's equal-error threshold.
 
@@ -41,6 +43,8 @@ class Claims:
 
 @dataclass(frozen=True)
 class SynthesisResult:
+    """The results of the synthesis paper's experiment."""
+
     outcomes: dict[tuple[int, str], list[Outcome]]  # By configuration and system, for each split.
     mapping: NirSynthesis  # That of the last split.
     learners: int  # People who taught the mapping.

@@ -19,6 +19,8 @@ DESCRIPTION, GRAPH, NOTES = "method.json", "expert.onnx", "notes.npz"
 
 
 class HeldOut(Checked):
+    """A crop of someone who was left out of training, kept to calibrate with."""
+
     person: str
     setting: str
     fingerprint: int
@@ -26,6 +28,8 @@ class HeldOut(Checked):
 
 
 class Description(Checked):
+    """What a trained method's file says of it."""
+
     format: Literal[1] = 1
     expert: ExpertEntry
     origin: str
@@ -38,6 +42,8 @@ class Description(Checked):
 
 @dataclass(frozen=True)
 class Method:
+    """A trained method as `train` writes it and `export` reads it."""
+
     description: Description
     graph: bytes
     notes: bytes

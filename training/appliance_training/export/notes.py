@@ -30,6 +30,8 @@ def _fingerprint(path: Path) -> int:
 
 @dataclass(frozen=True)
 class Notes:
+    """What a report needs to know of how an expert was trained."""
+
     trained_on: NDArray[np.uint64]
     mean: Floats | None = None  # With `basis`, turns the expert's vector back into a picture.
     basis: Floats | None = None

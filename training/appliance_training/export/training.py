@@ -35,6 +35,8 @@ MOST_HELD_OUT = 1500
 
 @dataclass(frozen=True)
 class Trained:
+    """A finished method, and how it did on people whom it had not seen."""
+
     method: Method
     detail: str
     unseen: int  # People.
@@ -43,6 +45,8 @@ class Trained:
 
 @dataclass(frozen=True)
 class Fitted:
+    """A method that is fitted, and not yet calibrated."""
+
     name: str
     spectra: tuple[Spectrum, ...]
     affine: Affine

@@ -23,7 +23,7 @@ MOST_PICTURES = 1000  # In one group of people. Fitness costs the square of it.
 
 @dataclass(frozen=True)
 class Measure:
-    """Shares, when people enrol in one condition and arrive in any other."""
+    """How well a method would serve a door. Shares, when people enrol in one condition and arrive in any other."""
 
     rank1: float
     equal_error: float  # Of claims to be each enrolled person, scored by that person's nearest picture.
@@ -32,6 +32,8 @@ class Measure:
 
 @dataclass(frozen=True)
 class DoorMask:
+    """The fusion that was chosen for a door, and how it did."""
+
     method: Fusion  # The variant that did best on the validation people.
     validation: dict[Variant, Measure]
     test: Measure

@@ -10,7 +10,10 @@ from appliance_training.fusion.method import Fusion, Limit, Mixer
 
 
 class EigenspaceFusion(Fusion):
-    """Once fitted, also has the two eigenspaces, `visible_` and `thermal_`."""
+    """Fuses visible and thermal pictures by choosing among their eigenfeatures.
+
+    Once fitted, also has the two eigenspaces, `visible_` and `thermal_`.
+    """
 
     name = "eigenspace"
     # The first visible eigenfaces encode the lamp, and the late thermal ones hold little but noise.

@@ -12,6 +12,8 @@ PERFECT = 1.0  # A fitness that nothing can beat.
 
 @dataclass(frozen=True)
 class Settings:
+    """The size and the rates of a genetic search."""
+
     population: int = 100
     generations: int = 100
     crossover: float = 0.96  # For each pair of parents.
@@ -37,6 +39,8 @@ class Population:
 
 @dataclass(frozen=True)
 class Search:
+    """A genetic search for the fittest mask."""
+
     fitness: Callable[[Floats], Floats]  # Of a row of genes for each individual.
     length: int
     settings: Settings

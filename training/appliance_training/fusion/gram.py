@@ -12,7 +12,10 @@ GROUP = 6  # Masks that share their products. More of them would split the coeff
 
 
 class Products:
-    """Of every picture with each training picture. Takes a row a picture, with the training ones first."""
+    """Dot products that many masks share.
+
+    Of every picture with each training picture. Takes a row a picture, with the training ones first.
+    """
 
     def __init__(self, visible: Floats, thermal: Floats, training: int) -> None:
         self._count = training

@@ -16,12 +16,16 @@ TRAINING_PICTURES = 200
 
 @dataclass(frozen=True)
 class Trial:
+    """The rows that are enrolled, and the rows that are matched against them."""
+
     gallery: Rows
     probes: Rows
 
 
 @dataclass(frozen=True)
 class Protocol:
+    """Which pictures train an eigenspace, and the trials that judge it."""
+
     people: NDArray[Any]  # Who is in each row of the data.
     training: Rows  # The rows that make the eigenspace.
     trials: tuple[Trial, ...]

@@ -22,7 +22,7 @@ _libraries = cache(ThreadpoolController)  # Finding them is slow.
 
 @dataclass(frozen=True)
 class Variant:
-    """The paper's future work. With all of it off, the search is the paper's own."""
+    """Optional changes to the search. The paper's future work. With all of it off, the search is the paper's own."""
 
     weights: bool = False  # Real-valued genes.
     limits: bool = False  # Fitness falls where a band takes too much from one spectrum.
@@ -56,7 +56,9 @@ class Mixer:
 
 
 class Fusion(BaseEstimator, ABC):  # type: ignore[misc]
-    """Takes pairs: samples by two spectra (visible, thermal) by 64 by 48.
+    """The base of both fusion methods.
+
+    Takes pairs: samples by two spectra (visible, thermal) by 64 by 48.
 
     Once fitted: `mask_`, the share of each coefficient that is visible, and `history_`, the best and mean
     fitness of each generation.

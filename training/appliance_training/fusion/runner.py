@@ -25,6 +25,8 @@ CONNECT_SECONDS = 10
 
 @dataclass(frozen=True)
 class Job:
+    """One method to fit on one protocol."""
+
     method: Fusion
     protocol: Protocol
 
@@ -35,6 +37,8 @@ def default_checkpoints() -> Path:
 
 @dataclass(frozen=True)
 class Runner:
+    """Fits many jobs, on this machine or on a cluster, with checkpoints."""
+
     workers: int = 1  # Processes on this machine; -1 for one on each core.
     scheduler: str | None = None  # A Dask scheduler's address, used in their place.
     checkpoints: Path = field(default_factory=default_checkpoints)

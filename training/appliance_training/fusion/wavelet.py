@@ -20,7 +20,10 @@ def maximum_magnitude(pairs: Pixels) -> Floats:
 
 
 class WaveletFusion(Fusion):
-    """Once fitted, also has `eigenfaces_` of the fused pictures. `haar.mosaic(mask_)` draws the mask."""
+    """Fuses visible and thermal pictures by choosing among their Haar coefficients.
+
+    Once fitted, also has `eigenfaces_` of the fused pictures. `haar.mosaic(mask_)` draws the mask.
+    """
 
     name = "wavelet"
     # The lamp's shading lies in the coarsest band, and a thermal sensor resolves little of the finest two.
