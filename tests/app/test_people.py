@@ -95,6 +95,8 @@ def test_enrolment_never_changes_a_namesake(site, orl):
     *same, other = site.json("people", "list")
     assert same == before and (other["number"], other["pin"], other["groups"]) == (3, False, [])
     site.enroll("cy", orl["s6"][1])
+    site.enroll("bob", *orl["s5"][3:5], "--spectrum", "nir")
+    assert site.person("Bob").spectra == ("visible", "nir")
     assert [len(site.json("people", "show", each)[0]["shots"]) for each in ("user:2", "2nd")] == [0, 2]
 
 

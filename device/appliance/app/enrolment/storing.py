@@ -21,8 +21,10 @@ def is_known_face(state: SiteState, person: Person, face: NewFace) -> bool:
     """Whether the shots surely show this person. They do not if the two faces cannot be compared."""
     _require_current_bundle(state, face)
     design, known, new = state.bundle.design, template([state.template(person.number)]), template_of(face)
-    # As at the door, someone enrolled by day is compared with infrared pictures too.
+    # As at the door, pictures in one light are compared with a template from another, where the bundle allows it.
     known = {each.name: known[each.stand_in] for each in design.experts if each.stand_in in known} | known
+    by_graph = {each.graph: new[each.name] for each in design.experts if each.name in new}
+    new = {each.name: by_graph[each.graph] for each in design.experts if each.graph in by_graph} | new
     for matcher in design.matchers_of(known.keys() & new.keys()):
         # On a weak matcher `same_person` lets many strangers pass, so the face must also pass as a card's holder would.
         passes = likeness(matcher, known, new) >= score_towards(matcher.calibration, matcher.claim_rate)
