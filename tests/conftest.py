@@ -7,8 +7,6 @@ import sys
 import zipfile
 from pathlib import Path
 
-import cv2
-import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -19,7 +17,7 @@ from appliance.preparation.standard import Sources, Tuning, build_standard
 from appliance.recognition.bundle import Bundle, builtin_path
 from appliance.recognition.networks import Networks
 from support.office import Office
-from support.rig import Rig
+from support.rig import Rig, empty_hall
 from support.sites import Site, missing
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -118,12 +116,7 @@ def thorough(request):
 
 @pytest.fixture(scope="session")
 def hall(tmp_path_factory):
-    """Five minutes of nobody, as a folder of frames."""
-    folder = tmp_path_factory.mktemp("hall")
-    cv2.imwrite(str(folder / "0.png"), np.full((48, 64, 3), 90, np.uint8))
-    for index in range(1, 3000):
-        (folder / f"{index}.png").hardlink_to(folder / "0.png")
-    return folder
+    return empty_hall(tmp_path_factory.mktemp("hall"))
 
 
 @pytest.fixture

@@ -5,6 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
+import numpy as np
+
 from appliance.app.enrolment.command import Enrol
 from support.fake_gpio.board import Board
 from support.sites import PATIENCE, Site
@@ -25,6 +28,15 @@ buzzer = {{ pin = {BUZZER}, active = "high" }}
 d0 = {D0}
 d1 = {D1}
 """
+
+
+def empty_hall(folder):
+    """Five minutes of nobody, as a folder of frames."""
+    folder.mkdir(exist_ok=True)
+    cv2.imwrite(str(folder / "0.png"), np.full((48, 64, 3), 90, np.uint8))
+    for index in range(1, 3000):
+        (folder / f"{index}.png").hardlink_to(folder / "0.png")
+    return folder
 
 
 def until(look):
