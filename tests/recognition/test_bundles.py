@@ -71,7 +71,7 @@ def test_a_bad_hub_makes_a_network_unavailable_and_caches_nothing(mode, mirror, 
     monkeypatch.setenv("HF_ENDPOINT", mirror.address)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setattr(hub, "SILENCE_SECONDS", 0.5)
-    with pytest.raises(hub.Unavailable, match=hub.YUNET.name):
+    with pytest.raises(hub.NetworkUnavailable, match=hub.YUNET.name):
         hub.obtain(hub.YUNET, None)
     assert not list(tmp_path.rglob("*.onnx"))
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from appliance.config.file import Config
 from appliance.domain import camera_names
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import NotFound
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class CameraChoice:
         source = given or config.camera.source
         choice = cls(source, camera_names.is_live(source))
         if not choice.live and not Path(source).exists():
-            raise ApplianceError(f"{choice.label}: no such file, folder, camera or rtsp:// stream")
+            raise NotFound(f"{choice.label}: no such file, folder, camera or rtsp:// stream")
         return choice
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Generator
 from contextlib import closing
 
 from appliance.capture.frame import Frame, Source
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import Unavailable
 
 STALL_SECONDS = 5.0
 
@@ -30,7 +30,7 @@ class Feed:
     def _next(self) -> Frame | None:
         with self._changed:
             if not self._changed.wait_for(lambda: self._newest or self._done, STALL_SECONDS):
-                raise ApplianceError(f"the recording gave no frame for {STALL_SECONDS:.0f} s")
+                raise Unavailable(f"the recording gave no frame for {STALL_SECONDS:.0f} s")
             frame, self._newest = self._newest, None
         if frame is None and self._fault:
             raise self._fault

@@ -10,7 +10,7 @@ import numpy as np
 from appliance.arrays import Pixels
 from appliance.capture.frame import Frame, Source
 from appliance.capture.photos import to_bgr
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import Unavailable
 from appliance.imaging.light import grey
 
 LEAST_FLASH = 1.0  # Grey levels, over the whole picture.
@@ -44,7 +44,7 @@ class Infrared:
                 lit_at = frame.time
                 yield replace(frame, image=cv2.subtract(frame.image, last.image))
             elif frame.time - lit_at > UNLIT_SECONDS:
-                raise ApplianceError(f"camera {self.name}: no flash is seen; the emitter is off, or sunlight swamps it")
+                raise Unavailable(f"camera {self.name}: no flash is seen; the emitter is off, or sunlight swamps it")
             last, last_level = frame, level
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from appliance.arrays import Floats, Pixels
 from appliance.capture.frame import Frame
 from appliance.domain.camera_names import PI_CAMERA
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import Unavailable
 from appliance.domain.kinds import Spectrum
 from appliance.imaging.light import levels
 from appliance.imaging.motion import MOTION_LEVELS, thumbnail_of
@@ -79,9 +79,9 @@ class PiCamera:
                     camera.cancel_all_and_flush()
                     camera.stop()
         except TimeoutError as error:
-            raise ApplianceError(f"camera {self.name}: stopped delivering frames; check its cable") from error
+            raise Unavailable(f"camera {self.name}: stopped delivering frames; check its cable") from error
         except (RuntimeError, IndexError, OSError) as error:
-            raise ApplianceError(f"camera {self.name}: {error}") from error
+            raise Unavailable(f"camera {self.name}: {error}") from error
 
     def _open(self) -> Any:
         library = _library()
@@ -95,7 +95,7 @@ class PiCamera:
             for number, info in enumerate(library.global_camera_info()):
                 if info["Id"] == wanted or not (wanted or _on_usb(info)):
                     return library(number, tuning=file.name if self.tuning else None)
-        raise ApplianceError(f"camera {self.name}: not found; `appliance cameras` lists those attached")
+        raise Unavailable(f"camera {self.name}: not found; `appliance cameras` lists those attached")
 
     def _capture(self, camera: Any) -> Iterator[Frame]:
         size = self.size or DEFAULT_SIZE
@@ -134,5 +134,5 @@ def _library() -> Any:
     try:
         from picamera2 import Picamera2
     except (ImportError, ValueError) as error:  # The second comes of a NumPy newer than the system's packages.
-        raise ApplianceError(f"picamera2 cannot be loaded ({error}); docs/cameras.md says how to install it") from error
+        raise Unavailable(f"picamera2 cannot be loaded ({error}); docs/cameras.md says how to install it") from error
     return Picamera2

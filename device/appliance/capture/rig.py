@@ -11,7 +11,7 @@ from appliance.capture.frame import Frame, Source
 from appliance.capture.pairing import PAUSE_SECONDS, paired
 from appliance.capture.thermal import changing
 from appliance.domain.camera_names import STARTING
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import ApplianceError, Unavailable
 from appliance.domain.kinds import Spectrum
 
 BACK_OFF = (0.1, 0.3, 1.0)
@@ -87,7 +87,7 @@ class Sensor:
             yield frame
             if self._heard_at - self._usable_at > USELESS_SECONDS:
                 useless = "frozen" if self._spectrum == "thermal" else "black"
-                raise ApplianceError(f"the {self._spectrum} camera's picture is {useless}")
+                raise Unavailable(f"the {self._spectrum} camera's picture is {useless}")
 
 
 class Rig:
@@ -117,7 +117,7 @@ class Rig:
             lead = self._arrived.wait_for(self._untaken, patience)
         if lead is None:
             if self.blind and any(sensor.stuck for sensor in self._leads):
-                raise ApplianceError(self.blind)
+                raise Unavailable(self.blind)
             return None
         self._taken_time = lead.time
         others = {spectrum: sensor for spectrum, sensor in self._sensors.items() if spectrum != lead.spectrum}

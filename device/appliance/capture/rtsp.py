@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from appliance.capture.frame import Frame
 from appliance.capture.recording import MAX_VIDEO_PIXELS
 from appliance.domain.camera_names import label
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import Unavailable
 from appliance.domain.kinds import Spectrum
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ class Stream:
         except av.FFmpegError as error:
             cause = "no answer in time" if isinstance(error, av.ExitError) else str(error.strerror)
         # Raised out here, so that it is not chained to PyAV's error, whose text holds the password.
-        raise ApplianceError(f"camera {label(self.address)}: {cause}")
+        raise Unavailable(f"camera {label(self.address)}: {cause}")
 
 
 def _whole(frames: "Iterable[VideoFrame]") -> "Iterator[tuple[float, VideoFrame]]":

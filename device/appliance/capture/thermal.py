@@ -10,7 +10,7 @@ import numpy as np
 from appliance.arrays import Floats, Pixels
 from appliance.capture.frame import Frame
 from appliance.capture.webcam import format_of, opened, pictures
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import Unavailable
 from appliance.imaging.light import grey
 
 ZERO_CELSIUS = 27315
@@ -44,7 +44,7 @@ class InfiRay:
         width, height = INFIRAY_SIZE
         for raw in _unconverted(self.device, "YUYV", INFIRAY_SIZE):
             if raw.nbytes != 2 * width * height:
-                raise ApplianceError(f"camera {self.device}: expected {width}x{height} frames with temperatures")
+                raise Unavailable(f"camera {self.device}: expected {width}x{height} frames with temperatures")
             words = raw.reshape(-1).view("<u2").reshape(height, width)
             yield _checked(_sixteen_bit(words[height // 2 :] * (100 / 64)), self.device)
 
@@ -66,9 +66,9 @@ class Mlx90640:
                     sensor.getFrame(celsius)
                     yield _checked(from_celsius(np.reshape(celsius, MLX_SHAPE)), "mlx90640")
         except ImportError as error:
-            raise ApplianceError(f"camera mlx90640: {error}; install the package's mlx90640 extra") from error
+            raise Unavailable(f"camera mlx90640: {error}; install the package's mlx90640 extra") from error
         except (OSError, RuntimeError, ValueError, AttributeError) as error:  # A board without I2C has no `SCL`.
-            raise ApplianceError(f"camera mlx90640: {error}") from error
+            raise Unavailable(f"camera mlx90640: {error}") from error
 
 
 def from_celsius(celsius: Floats) -> Pixels:
@@ -109,14 +109,14 @@ def _unconverted(device: str, fourcc: str, size: tuple[int, int] | None) -> Iter
         camera.set(cv2.CAP_PROP_CONVERT_RGB, 0)
         for raw in pictures(camera, device):
             if format_of(camera) != fourcc or raw.shape[2:] == (3,):
-                raise ApplianceError(f"camera {device}: gives 8-bit pictures, not temperatures; is the model right?")
+                raise Unavailable(f"camera {device}: gives 8-bit pictures, not temperatures; is the model right?")
             yield raw
 
 
 def _checked(image: Pixels, name: str) -> Frame:
     middle = (float(np.median(image[::4, ::4])) - ZERO_CELSIUS) / 100
     if not PLAUSIBLE_CELSIUS[0] < middle < PLAUSIBLE_CELSIUS[1]:
-        raise ApplianceError(f"camera {name}: its values are not plausible temperatures; is it radiometric?")
+        raise Unavailable(f"camera {name}: its values are not plausible temperatures; is it radiometric?")
     return Frame(image, time.monotonic(), "thermal")
 
 

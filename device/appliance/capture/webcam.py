@@ -10,7 +10,7 @@ import numpy as np
 
 from appliance.arrays import Pixels
 from appliance.capture.frame import Frame
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import ApplianceError, Unavailable
 from appliance.domain.kinds import Spectrum
 
 DEFAULT_SIZE = (640, 480)
@@ -48,7 +48,7 @@ def opened(device: str, fourcc: str | None = None, size: tuple[int, int] | None 
     camera = cv2.VideoCapture(int(device)) if device.isdecimal() else cv2.VideoCapture(device, cv2.CAP_V4L2)
     try:
         if not camera.isOpened():
-            raise ApplianceError(f"camera {device}: cannot be opened; is it plugged in and not in use?")
+            raise Unavailable(f"camera {device}: cannot be opened; is it plugged in and not in use?")
         if fourcc:
             camera.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*fourcc))
         if size:
@@ -67,7 +67,7 @@ def pictures(camera: cv2.VideoCapture, device: str) -> Iterator[Pixels]:
     while True:
         delivered, image = camera.read()
         if not delivered:
-            raise ApplianceError(f"camera {device}: stopped delivering frames")
+            raise Unavailable(f"camera {device}: stopped delivering frames")
         yield image
 
 

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from appliance.app.site import Site
 from appliance.config.wiring import Line, WiringSections
 from appliance.domain.checked import Checked
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import ApplianceError, Unavailable
 from appliance.files import write_whole
 
 if TYPE_CHECKING:
@@ -58,4 +58,4 @@ def _noted(site: Site) -> Relay | None:
     except FileNotFoundError:
         return None
     except ValidationError as error:
-        raise ApplianceError(f"{site.relay_path}: damaged; starting the daemon relocks and writes it anew") from error
+        raise Unavailable(f"{site.relay_path}: damaged; starting the daemon relocks and writes it anew") from error

@@ -11,7 +11,7 @@ from gpiod.line import Bias, Direction, Edge, Value
 
 from appliance.config.wiring import Line, WiegandConfig
 from appliance.domain.credential import Credential
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import ApplianceError, Unavailable
 from appliance.domain.kinds import Input
 from appliance.hardware.wiegand import FRAME_GAP, Decoder, Garbled
 from appliance.hardware.worker import Worker
@@ -32,7 +32,7 @@ def _header_chip() -> str:
         with gpiod.Chip(str(path)) as chip:
             if chip.get_info().label in HEADER_LABELS:
                 return str(path)
-    raise ApplianceError("gpio.chip: no Raspberry Pi header found; name the chip, such as '/dev/gpiochip0'")
+    raise Unavailable("gpio.chip: no Raspberry Pi header found; name the chip, such as '/dev/gpiochip0'")
 
 
 def _request(
@@ -43,7 +43,7 @@ def _request(
         return gpiod.request_lines(chip or _header_chip(), settings, consumer="appliance", event_buffer_size=buffer)
     except (OSError, ValueError) as error:
         cause = CURES.get(getattr(error, "errno", None), error)
-        raise ApplianceError(f"{key}: GPIO {', '.join(map(str, lines))} on {chip or 'the header'}: {cause}") from error
+        raise Unavailable(f"{key}: GPIO {', '.join(map(str, lines))} on {chip or 'the header'}: {cause}") from error
 
 
 class Output:

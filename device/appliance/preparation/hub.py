@@ -11,7 +11,7 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import TypeAlias
 
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import ApplianceError, Unavailable
 from appliance.files import cache_folder, write_whole
 
 SILENCE_SECONDS = 5
@@ -24,7 +24,7 @@ RELEASE = "https://github.com/yakhyo/face-anti-spoofing/releases/download/weight
 Progress: TypeAlias = Callable[[str, int, int | None], None]
 
 
-class Unavailable(ApplianceError):
+class NetworkUnavailable(Unavailable):
     """A network cannot be had just now. Nothing is wrong with what the user gave."""
 
 
@@ -101,7 +101,7 @@ def _from_folder(network: Published, folder: Path) -> bytes:
             if path.stat().st_size > MAX_BYTES or not network.matches(content := path.read_bytes()):
                 raise ApplianceError(f"{path}: damaged, or not the published file (its SHA-256 differs)")
             return content
-    raise Unavailable(f"{folder} has no {network.name}")
+    raise NetworkUnavailable(f"{folder} has no {network.name}")
 
 
 def _from_hub(network: Published, progress: Progress | None) -> bytes:
@@ -116,9 +116,9 @@ def _from_hub(network: Published, progress: Progress | None) -> bytes:
                 raise
             content = _download(f"{network.second_folder}/{network.name}", network.name, progress)
     except (OSError, HTTPException, ValueError) as error:
-        raise Unavailable(f"{network.name} could not be downloaded ({error})") from error
+        raise NetworkUnavailable(f"{network.name} could not be downloaded ({error})") from error
     if not network.matches(content):
-        raise Unavailable(f"the download of {network.name} does not have the published SHA-256")
+        raise NetworkUnavailable(f"the download of {network.name} does not have the published SHA-256")
     return content
 
 

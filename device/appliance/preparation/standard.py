@@ -71,7 +71,7 @@ class Sources:
         yunet, sface = (hub.obtain(network, folder, progress) for network in (hub.YUNET, hub.SFACE))
         try:
             return cls(yunet, sface, tuple(hub.obtain(network, folder, progress) for network, _ in LIVENESS))
-        except hub.Unavailable as error:
+        except hub.NetworkUnavailable as error:
             return cls(yunet, sface, (), str(error))
 
 

@@ -37,7 +37,7 @@ def chosen_bundle(name: str | None, models: Path | None, progress: hub.Progress 
                 if sources.no_liveness_because:
                     warning = f"{sources.no_liveness_because}. Nothing can judge liveness, so a face counts only "
                     warning += f"together with a card or PIN. To get the liveness networks, {HOW_TO_GET}."
-            except hub.Unavailable as error:
+            except hub.NetworkUnavailable as error:
                 if name:
                     raise
                 bundle = Bundle.open(builtin_path())
