@@ -49,6 +49,6 @@ $(VENV)/.bench: $(VENV)/.test
 
 $(OLDEST)/.test: pyproject.toml
 	$(PYTHON) -m venv $(OLDEST)
-	$(OLDEST)/bin/pip install --quiet --editable . numpy==1.24.2 'opencv-contrib-python-headless==4.11.*' \
+	$(OLDEST)/bin/pip install --quiet --editable '.[gpio]' numpy==1.24.2 'opencv-contrib-python-headless==4.11.*' \
 		hypothesis pytest pytest-xdist
 	touch $@
