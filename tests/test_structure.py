@@ -72,4 +72,4 @@ def test_no_package_is_too_large_to_survey():
 def test_every_public_class_says_what_it_is():
     classes = [(path, node) for path, node in nodes_in(DEVICE, ROOT / "training") if isinstance(node, ast.ClassDef)]
     silent = [(path, node.name) for path, node in classes if not (node.name.startswith("_") or ast.get_docstring(node))]
-    assert not [each for each in silent if each[0].parts[2] not in ("access", "recognition", "vision")]
+    assert not silent

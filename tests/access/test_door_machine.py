@@ -113,7 +113,9 @@ class Doorway(RuleBasedStateMachine):
             on_duty = self.trusted and 8 <= self.wall.hour < 18 and self.now - self.carded.get(STAFF, -inf) < 13
             if live and (who == OWNER or (who == STAFF and on_duty)):
                 self.allow(USUAL)
-            evidence = Evidence({"sface": AXES[who]}, float(live), next(self.frames))
+            evidence = Evidence(
+                {"sface": AXES[who]}, {"networks": 2, "motion": 1.5} if live else {"networks": -4}, next(self.frames)
+            )
             self.pass_on(self.evaluator.see(Sighting(self.now, who, None, evidence)))
 
     @rule()

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from appliance.app.door_orders import Lockdown
 from appliance.app.enrolment.command import Enrol
 from appliance.app.people.changes import CredentialChange
 from appliance.app.people.commands import ChangePerson, RemovePerson
@@ -254,3 +255,10 @@ def test_show_says_why_she_is_refused_and_dropping_a_shot_takes_it_out(site, orl
     assert site.json("verify", orl["s5"][3], "--claim", "Ada")[0]["score"] > 0.95
     assert "no shot 1" in one_error(site("people", "set", "Ada", "--drop-shot", "1"))
     assert "cannot enter until a face" in site("people", "set", "Ada", "--drop-shot", "4", status=0).stderr
+
+
+def test_in_a_lockdown_a_card_is_refused_at_once_and_waits_for_no_face(office):
+    office.add("Ada", "1", face=4)
+    with closing(Doorstep(office)) as door:
+        door.send(Lockdown(on=True))
+        assert door.card("1").reason == Reason.LOCKDOWN

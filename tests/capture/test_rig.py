@@ -1,12 +1,13 @@
 """Several sensors at once: pairing, faults and recovery."""
 
 import gc
+import itertools
 import json
 import os
 import threading
 import time
 import tracemalloc
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import cv2
@@ -18,6 +19,7 @@ from appliance.capture import rig as rigs
 from appliance.capture.frame import Frame
 from appliance.capture.pairing import paired
 from appliance.capture.photos import decode, read_photo
+from appliance.demo.doorway import at_the_door
 from appliance.domain.errors import ApplianceError
 from appliance.domain.reasons import Reason
 from support.fake_cameras import DRIVERS
@@ -130,8 +132,34 @@ def show(picture, path):
     path.with_name("next.png").replace(path)
 
 
+@contextmanager
+def turning_the_head(photos, *files):
+    """Shows a face that looks ahead, to one side and to the other, again and again."""
+    ahead, aside = (at_the_door(read_photo(photos[index])) for index in (2, 4))
+    done = threading.Event()
+
+    def turn():
+        for picture in itertools.cycle((ahead, aside, ahead, aside[:, ::-1])):
+            for file in files:
+                show(picture, file)
+            if done.wait(0.3):
+                break
+        for file in files:
+            show(ahead, file)
+
+    for file in files:
+        show(ahead, file)
+    thread = threading.Thread(target=turn)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
 def test_the_daemon_enrols_and_matches_in_the_dark_and_logs_each_sensor(site, orl, tmp_path):
-    face = read_photo(staged(orl["s6"][:1], tmp_path / "face") / "0.png")
+    face = at_the_door(read_photo(orl["s26"][2]))
     files = {name: tmp_path / f"{name}.png" for name in ("day", "noir")}
     show((face * (0.7, 0.8, 1)).astype(np.uint8), files["day"])
     show(face, files["noir"])
@@ -139,7 +167,8 @@ def test_the_daemon_enrols_and_matches_in_the_dark_and_logs_each_sensor(site, or
     site.configure(f'[camera]\nsource = "picamera2:day"\n{size}\n[camera.nir]\nsource = "picamera2:noir"\n{size}')
     with site.running(PYTHONPATH=DRIVERS, FAKE_PI_CAMERAS=json.dumps(files, default=str)) as daemon:
         daemon.wait_for("sensor", spectrum="nir", state="ready")
-        site.enroll("six", "--card", "6")
+        with turning_the_head(orl["s26"], *files.values()):
+            site.enroll("six", "--card", "6")
         with site.client() as client:
             while not ((picture := client.send(TakePicture())).box and picture.others.get("nir")):
                 pass
@@ -163,10 +192,11 @@ def test_the_daemon_enrols_and_matches_in_the_dark_and_logs_each_sensor(site, or
 
 
 def test_a_camera_that_turns_monochrome_enrols_and_matches_in_nir(site, orl, tmp_path):
-    frames = staged(orl["s6"], tmp_path / "night")
+    frames = staged(orl["s26"], tmp_path / "night")
     site.configure('[camera]\nsource = "picamera2"\nwidth = 280\nheight = 320')
-    camera = {"PYTHONPATH": DRIVERS, "FAKE_PI_CAMERAS": json.dumps({"door": str(frames / "0.png")})}
-    site("enroll", "six", "--consent", "for a test", status=0, **camera)
+    camera = {"PYTHONPATH": DRIVERS, "FAKE_PI_CAMERAS": json.dumps({"door": str(tmp_path / "door.png")})}
+    with turning_the_head(orl["s26"], tmp_path / "door.png"):
+        site("enroll", "six", "--consent", "for a test", status=0, **camera)
     assert site.json("people", "list")[0]["spectra"] == ["nir"]
     (line,) = site.json("verify", frames, status=1)
     assert (line["person"], line["reason"], "sface_nir" in line["scores"]) == ("six", Reason.NO_LIVENESS, True)

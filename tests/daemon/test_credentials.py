@@ -119,8 +119,10 @@ def test_a_face_alone_opens_when_the_liveness_network_vouches(logits, live, stan
     site.enroll("five", *orl["s5"][:5])
     for name, person in (("s5", "five"), ("s6", None)):
         frames = staged(orl[name][5:], tmp_path / name, repeats=5)
-        for frame in frames.iterdir():  # Grey pictures are not put to the network.
-            cv2.imwrite(str(frame), (cv2.imread(str(frame)) * [0.75, 0.85, 1]).astype(np.uint8))
+        for frame in frames.iterdir():  # Nothing vouches for a grey picture, even a tinted one.
+            image = cv2.imread(str(frame))
+            image[-40:] = 150, 60, 20
+            cv2.imwrite(str(frame), image)
         events = site.json("run", "--camera", frames, status=0)
         decisions = {
             (each["granted"], each["person"], each["claimed"]) for each in events if each["event"] == "decision"

@@ -1,6 +1,6 @@
 """Matching and liveness with NIR and thermal cameras."""
 
-from itertools import islice, product
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -14,9 +14,8 @@ from appliance.capture.thermal import from_celsius
 from appliance.config.cameras import CameraConfig
 from appliance.domain.reasons import Reason
 from appliance.imaging.light import grey
-from appliance.recognition.liveness.combine import combine
 from appliance.tools.dry_run import DryRun
-from appliance.vision.thermal import Warmth, warmth
+from appliance.vision.liveness.thermal import Warmth, warmth
 from support.sites import one_error
 from support.thermal_scenes import impostors, real_pairs, recorded, sensed, warm_where
 
@@ -59,14 +58,6 @@ def test_warmth_goes_by_contrast_and_a_coarse_sensor_sees_no_shape(room, skin, w
     face, thermal = pairs["pair"]
     celsius = np.interp(thermal, (thermal.min(), thermal.max()), (room, skin))
     assert judged(from_celsius(celsius), face, width) == verdict
-
-
-def test_nir_never_vouches_and_any_objection_stands():
-    for visible, heat, absent, silent in product((None, 0.1, 0.9), (None, *Warmth), (False, True), (False, True)):
-        live, _ = combine(visible, heat, absent, silent)
-        objected = visible == 0.1 or heat is Warmth.NONE or absent
-        vouched = heat is Warmth.FACE or (visible == 0.9 and not silent and heat is not Warmth.UNSURE)
-        assert (None if live is None else live >= 0.5) == (False if objected else vouched or None)
 
 
 def test_what_each_sensor_shows_decides_the_attempt(household, standard, data, pairs, tmp_path):

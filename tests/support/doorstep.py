@@ -2,13 +2,14 @@
 
 import time
 
-import cv2
+import numpy as np
 
 from appliance.app.state import SiteState
 from appliance.app.writer import SiteWriter
 from appliance.capture.frame import Frame
 from appliance.capture.photos import read_photo
 from appliance.daemon.controller import AccessController
+from appliance.demo.doorway import at_the_door
 from appliance.domain.credential import Card, Pin
 from appliance.recognition.pipeline import FacePipeline
 
@@ -42,10 +43,9 @@ class Doorstep:
         """The photos as frames a tenth of a second apart, each shifted a little. Gives the first decision."""
         pipeline, before, start = FacePipeline(self.office.networks, 48), len(self.decisions), time.monotonic()
         for index, photo in enumerate(photos):
-            large = cv2.resize(read_photo(photo), None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
-            image = cv2.copyMakeBorder(large, 48, 48, 48 + index, 48 - index, cv2.BORDER_REPLICATE)
+            image = np.roll(at_the_door(read_photo(photo)), index, axis=1)
             self.controller.see(pipeline.look(Frame(image, start + index / 10), self.controller.focus))
-        self.controller.lose_sight()
+        self.controller.lose_sight(recording_ended=True)
         return self.decisions[before]
 
     def card_and_face(self, number, photos):

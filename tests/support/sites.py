@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import pytest
 
 from appliance.app import site as folders
@@ -20,7 +19,7 @@ from appliance.app.maintenance import CreateSite
 from appliance.app.people.changes import AccessChange, CredentialChange
 from appliance.app.people.commands import ChangePerson, RemovePerson
 from appliance.app.people.queries import FindPerson
-from appliance.capture.photos import read_photo
+from appliance.demo.doorway import save_frames
 from appliance.domain.actor import Actor
 
 COMMAND = [sys.executable, "-m", "appliance"]
@@ -47,11 +46,7 @@ def one_error(result):
 
 def staged(photos, folder, repeats=1):
     """Small photos as a folder of camera frames."""
-    folder.mkdir(parents=True)
-    for index, photo in enumerate(list(photos) * repeats):
-        large = cv2.resize(read_photo(photo), None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
-        cv2.imwrite(str(folder / f"{index}.png"), cv2.copyMakeBorder(large, 48, 48, 48, 48, cv2.BORDER_REPLICATE))
-    return folder
+    return save_frames(list(photos), folder, repeats)
 
 
 @dataclass

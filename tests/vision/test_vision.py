@@ -14,7 +14,7 @@ from appliance.imaging.align import similarity, transform
 from appliance.preparation import hub
 from appliance.recognition.evidence import Focus
 from appliance.recognition.pipeline import FacePipeline
-from appliance.vision.liveness.minifasnet import liveness as judge_liveness
+from appliance.vision.liveness.combine import Liveness
 from appliance.vision.normalise import ARCFACE_POINTS
 
 
@@ -107,9 +107,10 @@ def test_a_still_empty_scene_is_seldom_searched(standard, monkeypatch):
 
 @pytest.mark.parametrize(("name", "live"), [("live", True), ("attack-1", False), ("attack-2", False)])
 def test_a_recapture_is_told_from_a_live_face(name, live, standard, data, liveness):
-    found = standard.finder.in_photo(read_photo(data / f"phone/{name}.jpg"))
-    assert (judge_liveness(standard.liveness, found.image, found.face) > 0.5) == live
+    pipeline = FacePipeline(standard, 48)
+    pipeline.look(Frame(read_photo(data / f"phone/{name}.jpg"), 0.0, still=True), Focus())
+    assert Liveness(pipeline.measure(pipeline.sighted).cues).live == live
 
 
-def test_liveness_is_not_judged_in_monochrome(standard, orl):
-    assert look(standard, scene((orl["s6"][0], 200, 320))).evidence.live is None
+def test_nothing_vouches_for_a_face_in_monochrome(standard, orl):
+    assert not Liveness(look(standard, scene((orl["s6"][0], 200, 320))).evidence.cues).judges_skin

@@ -18,11 +18,21 @@ class FailureBackoff:
 
     failures: int = 0
     failed_at: float = 0.0
+    unknown_face: int | None = None  # The track of the last face that was merely not recognised.
+    unknown_failures: int = 0  # How many of the failures were its.
 
-    def fail(self, now: float) -> None:
+    def fail(self, now: float, unknown_face: int | None = None) -> None:
         quiet = max(now - max(self.failed_at, self.open_at), 0)
         self.failures = max(self.failures - int(quiet // FORGOTTEN_AFTER), 0) + 1
         self.failed_at = now
+        if unknown_face is not None:
+            self.unknown_failures = self.unknown_failures + 1 if unknown_face == self.unknown_face else 1
+            self.unknown_face = unknown_face
+
+    def forgive(self, face: int | None) -> None:
+        """Take back that face's failures, since it has turned out to be someone who has only a card."""
+        if face == self.unknown_face:
+            self.failures, self.unknown_failures = max(self.failures - self.unknown_failures, 0), 0
 
     @property
     def open_at(self) -> float:

@@ -97,6 +97,11 @@ class Door:
         buzzing = bool(alarms - {"fire", "lost card"}) or (now < self._beep_until and not cause)
         return DoorState(cause, self._lockdown, frozenset(self._active), alarms, buzzing)
 
+    @property
+    def used(self) -> bool:
+        """Whether the door was seen to open for the latest release, or stands open."""
+        return self._opened_since_release or "contact" in self._active
+
     def due(self, now: float) -> float:
         """When time alone next changes something."""
         moments = (self._entry_until, self._exit_until, self._beep_until, self._held_at, self._lost_card_until)

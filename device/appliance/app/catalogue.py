@@ -41,6 +41,7 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     models.GetBundle,
     models.GetRecognition,
     models.ListWithoutTemplate,
+    models.ListRetired,
     models.GetCrops,
     models.StoreVectors,
     models.SwitchBundle,

@@ -19,6 +19,7 @@ def decision_event(decision: Decision, source: str, attempt: str | None = None) 
             score=None if decision.score is None else round(decision.score, 4),
             scores={expert: round(score, 4) for expert, score in decision.scores.items()},
             live=decision.live,
+            cues=dict(decision.cues),
             frames=decision.frames,
             ms=round(decision.ms, 1),
         ),

@@ -5,9 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 import cv2
-import numpy as np
 
-from appliance.arrays import Pixels
 from appliance.capture.frame import Frame, Source
 from appliance.capture.photos import to_bgr
 from appliance.domain.errors import Unavailable
@@ -16,7 +14,6 @@ from appliance.imaging.light import grey
 LEAST_FLASH = 1.0  # Grey levels, over the whole picture.
 LEAST_FLASH_SHARE = 0.05
 UNLIT_SECONDS = 5.0
-MOST_STRAY_COLOUR = 2.0  # Grey levels.
 
 
 @dataclass(frozen=True)
@@ -46,12 +43,3 @@ class Infrared:
             elif frame.time - lit_at > UNLIT_SECONDS:
                 raise Unavailable(f"camera {self.name}: no flash is seen; the emitter is off, or sunlight swamps it")
             last, last_level = frame, level
-
-
-def in_colour(image: Pixels) -> bool:
-    """Whether equally bright parts differ in hue. In infrared they do not, even on a sensor that tints the picture."""
-    small = cv2.cvtColor(cv2.resize(image, (64, 64), interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2YCrCb)
-    pixels = small.reshape(-1, 3).astype(float)
-    shades = np.polynomial.legendre.legvander(pixels[:, 0] / 127.5 - 1, 3)
-    tint = shades @ np.linalg.lstsq(shades, pixels[:, 1:], rcond=None)[0]
-    return bool(np.sqrt(np.mean(np.sum((pixels[:, 1:] - tint) ** 2, axis=1))) > MOST_STRAY_COLOUR)

@@ -9,9 +9,12 @@ from appliance.cli.options import ModelsOption, site_client, the_site
 from appliance.cli.output import download_progress, say, tracked, warn
 
 if TYPE_CHECKING:
+    from appliance.recognition.gallery import Gallery
+    from appliance.recognition.manifest import Matcher
     from appliance.recognition.networks import Networks
 
 app = typer.Typer(help="Show or change the site's bundle.\n\nExample: appliance models show", no_args_is_help=True)
+REBUILD = "`appliance models rebuild` mends those that it can, and names the rest."
 ForceOption = Annotated[bool, typer.Option("--force", help="Go on even if some people must then enrol again.")]
 
 
@@ -80,31 +83,59 @@ def show(file: Annotated[Path | None, typer.Argument(help="By default, the site'
     from appliance.app.models.commands import GetRecognition
     from appliance.config.faces import DEFAULT_RISK
     from appliance.recognition.bundle import Bundle
-    from appliance.recognition.scoring import claim_threshold, face_alone_threshold
+    from appliance.recognition.gallery import Gallery
 
-    risk, claim_risk, enrolled = DEFAULT_RISK, None, 1
     if file:
-        design = Bundle.open(file).design
+        gallery = Gallery(Bundle.open(file).design, DEFAULT_RISK)
     else:
         with site_client() as client:
             gallery = client.send(GetRecognition()).gallery
-        design, risk, claim_risk, enrolled = gallery.design, gallery.risk, gallery.claim_risk, len(gallery)
+    design, enrolled = gallery.design, 1 if file else len(gallery)
     say(f"{design.name}: {design.origin}")
     say(f"Licence: {design.licence}")
     say(f"Liveness: {', '.join(entry.graph for entry in design.liveness) or 'none'}")
     if design.simulated:
         say("Trained partly on a simulated spectrum.")
     for matcher in design.matchers:
-        alone, claim = (
-            "not offered" if threshold is None else f"from {threshold:.3f}"
-            for threshold in (
-                face_alone_threshold(matcher, risk, enrolled),
-                claim_threshold(matcher, claim_risk),
-            )
-        )
+        alone, claim = (_threshold(gallery, matcher, with_credential) for with_credential in (False, True))
         calibration = matcher.calibration
         say(f"{' + '.join(matcher.experts)}: face alone {alone} with {enrolled} enrolled; with a card or PIN {claim}")
         say(f"  measured to 1 in {1 / calibration.measured_to:,.0f} on {calibration.source}")
+    if gallery.retired:
+        warn(f"{len(gallery.retired)} stored faces are upside down or unclear, and are not matched. {REBUILD}")
+
+
+@app.command()
+def rebuild() -> None:
+    """Make every template again from its stored crops, turning upright any that are not.
+
+    Example: appliance models rebuild
+    """
+    from appliance.app.enrolment.reader import FaceReader
+    from appliance.app.models.commands import ListRetired
+    from appliance.app.models.install import describe_again
+    from appliance.app.people.queries import ListPeople
+
+    with site_client() as client:
+        before = client.send(ListRetired())
+        people = [person for person in client.send(ListPeople()) if person.spectra]
+        kept = describe_again(client, FaceReader(client).networks, tracked(people, "Rebuilding templates"))
+        retired = client.send(ListRetired())
+    say(f"Rebuilt {len(people) - len(kept)} of {len(people)} templates from their crops.")
+    for person in before:
+        if person.id not in {each.id for each in retired}:
+            say(f"{person.label} is matched again.")
+    for person in retired:
+        warn(f"{person.label} must enrol again, with --replace.")
+    raise typer.Exit(1 if retired else 0)
+
+
+def _threshold(gallery: "Gallery", matcher: "Matcher", with_credential: bool) -> str:
+    threshold = gallery.threshold(matcher, with_credential)
+    calibrated = gallery.calibrated_threshold(matcher, with_credential)
+    if threshold is None or threshold == calibrated:
+        return "not offered" if threshold is None else f"from {threshold:.3f}"
+    return f"from {threshold:.3f} (raised from {calibrated:.3f}, since this site's people look alike)"
 
 
 def _switch(networks: "Networks", force: bool) -> None:

@@ -1,6 +1,7 @@
 """Where sightings and credentials become logged decisions."""
 
 import hmac
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -15,6 +16,7 @@ from appliance.app.admission import veto_of
 from appliance.app.clock import local_time
 from appliance.app.decision_event import decision_event
 from appliance.app.people.visitors import spend_use
+from appliance.app.transaction import named
 from appliance.app.writer import SiteWriter
 from appliance.domain.actor import DOOR
 from appliance.domain.credential import Card, Credential, Pin, QrCode, secret_matches
@@ -56,6 +58,7 @@ class AccessController:
         self._guessed_at: dict[int, float] = {}
         self._codes_seen_at: dict[QrCode, float] = {}
         self._last_card: str | None = None
+        self._grant_unused = threading.Event()
 
     @property
     def focus(self) -> Focus:
@@ -81,7 +84,13 @@ class AccessController:
             if sighting is None or now - sighting.time > STALE_SECONDS or stale():
                 self._announce_faces(self._evaluator.tick(now))
                 return
+            if self._grant_unused.is_set():
+                self._grant_unused.clear()
+                self._evaluator.release_ran_out(now)
+            watching = self._evaluator.watching
             decisions = self._evaluator.see(sighting)
+            if self._evaluator.watching and not watching:
+                self._writer.publish(Event(kind=EventKind.PROMPT, reason=EventReason.HOLD_STILL))
             late = 1000 * (time.monotonic() - sighting.time)
             self._announce_faces(replace(each, ms=each.ms + late) for each in decisions)
 
@@ -93,14 +102,23 @@ class AccessController:
             if code not in in_view and time.monotonic() - seen_at < STALE_SECONDS:
                 self.present(code, self._camera)
 
-    def lose_sight(self) -> None:
+    def lose_sight(self, recording_ended: bool = False) -> None:
         with self._writer.locked():
-            self._announce_faces(self._evaluator.finish(time.monotonic()))
+            self._announce_faces(self._evaluator.finish(time.monotonic(), recording_ended))
 
     def change_gallery(self) -> None:
         with self._writer.locked() as state:
             self.lose_sight()
             self._evaluator.gallery = state.gallery
+
+    def note_unused_grant(self) -> None:
+        """The door's loop calls this, so it takes no lock."""
+        self._grant_unused.set()
+
+    def report_retired_faces(self) -> None:
+        with self._writer.locked() as state:
+            for person in filter(None, map(self._find, sorted(state.gallery.retired))):
+                self._writer.record(Event(kind=EventKind.FAULT, reason=EventReason.FACE_RETIRED, person=named(person)))
 
     def take_last_card(self) -> str | None:
         """For the installer, who must learn what a reader makes of a card."""
@@ -183,7 +201,8 @@ class AccessController:
         return person
 
     def _claim(self, person: Person, reader: str, tag: AttemptTag, actor: str) -> None:
-        decisions = self._evaluator.claim(person, time.monotonic())
+        barred = veto_of(self._state)(person, Reason.CREDENTIAL_AND_FACE)
+        decisions = self._evaluator.claim(person, time.monotonic(), barred)
         own = [each for each in decisions if each.claimed == person and not each.frames]
         self._announce_faces(each for each in decisions if each not in own)
         for decision in own:

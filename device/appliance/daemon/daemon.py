@@ -78,6 +78,7 @@ class Daemon:
             self.loop = DoorLoop(config, lock, self._report)
             self.loop.door.lock_down(state.locked_down)
             self._controller = AccessController(writer, self.camera.label, self.loop.decide)
+            self.loop.unused_grants.append(self._controller.note_unused_grant)
             self.vision = Supervisor(
                 self._controller, writer.record, self._vision_setup, self.camera.live, self._finish
             )
@@ -98,6 +99,7 @@ class Daemon:
             started = Event(kind=EventKind.STARTED, facts={"bundle": state.bundle.design.name})
         with closing(ControlServer(self._state.site, self)):
             self.record(started)
+            self._controller.report_retired_faces()
             self._console.follow()
             if self._bridge:
                 self._bridge.start()

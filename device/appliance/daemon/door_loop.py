@@ -29,6 +29,7 @@ class DoorLoop:
         # These run in the loop, so they must return at once.
         self.signals: list[Callable[[DoorState], None]] = []
         self.admissions: list[Callable[[str | None], None]] = []  # Each gets the card of whoever is let in.
+        self.unused_grants: list[Callable[[], None]] = []  # Each is told when a grant runs out with the door shut.
         self._config, self._lock, self._report = config, lock, report
         # This queue, unlike the others, may be written from a signal handler.
         self._steps: queue.SimpleQueue[Step | None] = queue.SimpleQueue()
@@ -87,6 +88,9 @@ class DoorLoop:
             self._drive(self.state)
             for show in self.signals:
                 show(self.state)
+            if before.cause == "grant" and not (self.state.released or self.door.used):
+                for tell in self.unused_grants:
+                    tell()
             for event in _changes(before, self.state, self._attempt):
                 self._report(event)
 

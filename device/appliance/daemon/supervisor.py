@@ -70,7 +70,7 @@ class Supervisor:
             while not self._stopping.is_set():
                 self._restarting.clear()
                 outcome = self._run_child()
-                self._controller.lose_sight()
+                self._controller.lose_sight(recording_ended=isinstance(outcome, Ended))
                 if isinstance(outcome, Ended):
                     self._finished(None)
                     return

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import cv2
-
 from appliance.app.camera import door_frames
 from appliance.app.client import Client
 from appliance.app.door_orders import Swipe
@@ -20,6 +18,7 @@ from appliance.app.site import Site
 from appliance.arrays import Pixels
 from appliance.capture.photos import read_photo
 from appliance.daemon.daemon import Daemon
+from appliance.demo.doorway import save_frames
 from appliance.domain.actor import Actor
 from appliance.domain.event import Event, EventKind, Measures
 from appliance.domain.wording import headline, reason_of
@@ -96,12 +95,8 @@ def perform(
 
 
 def _stage(photos: Sequence[Path], folder: Path) -> tuple[str, Pixels]:
-    """The photos as frames of a camera: a folder to play, and its first frame."""
-    folder.mkdir()
-    frames = [cv2.resize(read_photo(photo), None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC) for photo in photos]
-    for index, frame in enumerate(frames * 3):
-        cv2.imwrite(str(folder / f"{index}.png"), cv2.copyMakeBorder(frame, 48, 48, 48, 48, cv2.BORDER_REPLICATE))
-    return str(folder), frames[0]
+    """The photos as frames of a camera: a folder to play, and the first photo."""
+    return str(save_frames(photos, folder, repeats=4)), read_photo(photos[0])
 
 
 def _attempt(site: Site, source: str) -> tuple[Event, bool]:

@@ -71,6 +71,8 @@ class EventReason(StrEnum):
     PASS_ENDED = "the pass has ended"
 
     FACE_WANTED = "look at the camera"
+    HOLD_STILL = "hold still for a moment"
+    FACE_RETIRED = "their stored face is upside down or unclear, and is no longer matched"
     # These come with a message that says more.
     PART_FAILED = "a part has failed"
     STORE_FAILED = "the database has failed"
@@ -105,6 +107,7 @@ class Measures(Checked):
     score: float | None = None
     scores: dict[str, float] = Field(default_factory=dict)  # By expert.
     live: bool | None = None
+    cues: dict[str, str] = Field(default_factory=dict)  # What each liveness cue said, by its name.
     frames: int = 0
     ms: float = 0.0
 

@@ -112,4 +112,6 @@ def _value(value: object) -> str:
 def _measures(measures: Measures) -> str:
     live = {True: "live", False: "not live", None: "liveness not judged"}[measures.live]
     score = "" if measures.score is None else f"score {measures.score:.2f}, "
+    said = [f"{cue}: {verdict}" for cue, verdict in measures.cues.items() if verdict != "cannot tell"]
+    live += f" [{', '.join(said)}]" if said else ""
     return f"{score}{live}, frames {measures.frames}, {measures.ms:.0f} ms"

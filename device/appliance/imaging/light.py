@@ -30,3 +30,13 @@ def brighten(image: Pixels, face: Pixels) -> Pixels:
     gamma = max(np.log(SHADOW_TARGET) / np.log(depth), LOWEST_GAMMA)
     table = np.minimum(_LEVELS * gain / 255, 1) ** gamma * 255
     return cv2.LUT(image, table.round().astype(np.uint8))
+
+
+def noise_level(image: Pixels) -> float:
+    """The sensor's noise in grey levels, from the differences between neighbours where the picture is smooth."""
+    step = max(len(image) // 24, 1)
+    rows = np.atleast_3d(image)[step // 2 :: step, :, min(image.ndim - 2, 1)].astype(np.int16)
+    middle = rows[:, 2:-2]
+    # Pixels two apart, since a camera's own interpolation smooths the nearest. Clipped ones show no noise.
+    bends = np.abs(rows[:, :-4] - 2 * middle + rows[:, 4:])[(middle > 0) & (middle < 255)]
+    return float(np.median(bends)) / 1.65 if bends.size else 0.0

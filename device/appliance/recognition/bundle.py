@@ -30,6 +30,8 @@ MAX_UNPACKED_BYTES = 512 * 2**20  # Twice a ResNet-100 face network.
 
 @dataclass(frozen=True)
 class Bundle:
+    """A bundle's file, with its manifest read."""
+
     path: Path
     manifest: Manifest
     cure: str = ""  # Added to the error, should it prove damaged.

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from appliance.arrays import Vectors
 from appliance.domain.reasons import Reason
-
-LIVE_FROM = 0.5
+from appliance.vision.liveness.combine import Scores
 
 
 @dataclass(frozen=True)
@@ -13,17 +12,21 @@ class Evidence:
     """What one frame says about one face."""
 
     vectors: Vectors
-    live: float | None  # From 0 to 1, or None when nothing can judge.
+    cues: Scores  # Of liveness.
     fingerprint: int  # Of the picture, to notice a repeated frame.
-    objection: Reason = Reason.NOT_LIVE  # Of the sensor that is least convinced, should `live` be low.
+    dim: bool = False  # The picture is dark and noisy enough to mislead the cues.
+    too_near: bool = False  # The face leaves too little of its surroundings in view for the cues.
+    turned: bool = False  # Too far to start an attempt, but worth comparing with a card's holder.
 
 
 @dataclass(frozen=True)
 class Sighting:
+    """The vision process's report on one frame, with or without a face."""
+
     time: float
-    track: int | None = None
+    track: int | None = None  # The same number for as long as one face is followed.
     flaw: Reason | None = Reason.NO_FACE  # None for a face that can take part in an attempt.
-    evidence: Evidence | None = None
+    evidence: Evidence | None = None  # Only when it was due.
     box: tuple[float, ...] | None = None
 
 
@@ -33,3 +36,4 @@ class Focus:
 
     track: int | None = None
     measure_from: float = 0.0
+    claimed: bool = False  # A card or PIN has shown that the person wants to enter, so they need not face the camera.

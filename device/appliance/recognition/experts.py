@@ -10,6 +10,7 @@ from appliance.arrays import Floats, Pixels, Vectors
 from appliance.domain.errors import ApplianceError
 from appliance.domain.kinds import Spectrum
 from appliance.recognition.bundle import Bundle
+from appliance.recognition.generic_faces import genericness
 from appliance.vision.normalise import CROP_SHAPES, in_hard_light, normalise
 
 
@@ -25,6 +26,8 @@ Views: TypeAlias = Mapping[Spectrum, View]
 
 
 class Experts:
+    """A bundle's face networks, loaded."""
+
     def __init__(self, bundle: Bundle) -> None:
         self._entries = bundle.design.experts
         self._networks = {name: bundle.network(name) for name in {entry.graph for entry in self._entries}}
@@ -34,13 +37,14 @@ class Experts:
             if actual != expected:
                 raise ApplianceError(f"{bundle.path}: {entry.name} should take {expected}, but takes {actual}")
 
-    def describe(self, views: Views, enrolling: bool = False) -> Vectors:
+    def describe(self, views: Views, enrolling: bool = False, most_generic: float = np.inf) -> Vectors:
         """A unit vector from each expert whose spectra are all present. Zero and NaN vectors are left out.
 
         When `enrolling`, and in hard light, deep networks see the mirror image too, which evens out light and pose.
+        A face that is more generic than `most_generic` gets no vector at all, unless it is so only in a second camera.
         """
         outputs: dict[tuple[object, ...], Floats] = {}
-        vectors = {}
+        vectors: Vectors = {}
         for entry in self._entries:
             if not entry.spectra <= views.keys():
                 continue
@@ -51,6 +55,10 @@ class Experts:
                 network = self._networks[entry.graph]
                 inputs = [normalise(kind, view.image, view.landmarks) for kind, view in crops]
                 outputs[work] = network(*inputs).ravel()
+                if genericness(entry.name, outputs[work]) > most_generic:
+                    if crops[0][1] is next(iter(views.values())):
+                        return {}
+                    continue
                 if all(kind == "arcface" for kind, _ in crops) and (enrolling or in_hard_light(inputs[0])):
                     outputs[work] = outputs[work] + network(*(each[..., ::-1].copy() for each in inputs)).ravel()
             length = np.linalg.norm(outputs[work])

@@ -7,17 +7,30 @@ from numpy.typing import NDArray
 
 from appliance.arrays import Floats, Vectors
 from appliance.domain.reasons import Reason
+from appliance.recognition.generic_faces import is_generic
 from appliance.recognition.manifest import Design, Matcher
-from appliance.recognition.scoring import claim_threshold, face_alone_threshold, fuse, likeness, score_at, score_towards
+from appliance.recognition.scoring import (
+    claim_threshold,
+    face_alone_rate,
+    face_alone_threshold,
+    fuse,
+    likeness,
+    score_at,
+    score_towards,
+)
+from appliance.recognition.site_thresholds import MOST_PEOPLE, closest_pairs, site_threshold
 
 # Two frames of one track that are less alike than one pair of strangers in this many show two people.
 DIFFERENT_RATE = 1e-2
+SAME_RATE = 1e-4  # Two pictures belong together when they are more alike than this share of strangers.
 # When two people both pass, the better must lead by this share of the way from a common score to the threshold.
 CLEAR_LEAD = 0.1
 
 
 @dataclass(frozen=True)
 class Match:
+    """The enrolled person whom a face is most like, and whether that is enough."""
+
     person: int
     score: float
     threshold: float | None  # None where no score would be enough.
@@ -35,6 +48,8 @@ class Gallery:
     def __init__(self, design: Design, risk: float, claim_risk: float | None = None) -> None:
         self.design = design
         self.risk, self.claim_risk = risk, claim_risk
+        self.retired: set[int] = set()  # Those whose templates are left out, since strangers would match them.
+        self._pairs: dict[Matcher, Floats] = {}
         self._people: list[int] = []
         self._rows: dict[int, int] = {}
         self._templates: dict[str, Floats] = {}
@@ -45,7 +60,11 @@ class Gallery:
 
     def put(self, person: int, template: Vectors) -> None:
         self.remove(person)
+        if is_generic(template):
+            self.retired.add(person)
+            return
         row = self._rows[person] = len(self._people)
+        self._changed(row)
         self._people.append(person)
         for expert in self.design.experts:
             vector = template.get(expert.name, template.get(expert.stand_in or ""))
@@ -53,9 +72,11 @@ class Gallery:
                 self._store(expert.name, row, vector)
 
     def remove(self, person: int) -> None:
+        self.retired.discard(person)
         row = self._rows.pop(person, None)
         if row is None:
             return
+        self._changed(row)
         moved, last = self._people.pop(), len(self._people)
         if moved != person:
             self._people[row], self._rows[moved] = moved, row
@@ -80,7 +101,7 @@ class Gallery:
         first = 0 if claimed is None else self._rows[claimed]
         rows = slice(first, len(self) if claimed is None else first + 1)
         matchers = self.design.matchers_of(vectors.keys() & self._templates.keys())
-        thresholds = [self._threshold(matcher, claimed) for matcher in matchers]
+        thresholds = [self.threshold(matcher, claimed is not None) for matcher in matchers]
         cosines: dict[str, Floats] = {}
         unjudged = np.ones(rows.stop - first, bool)
         if apart_from in self._rows:
@@ -112,24 +133,51 @@ class Gallery:
             return Reason.NOT_ENROLLED
         if claimed is None and not any(matcher.face_alone for matcher in matchers):
             return Reason.WEAK_BUNDLE
-        unreachable = all(self._threshold(matcher, claimed) is None for matcher in matchers)
+        unreachable = all(self.threshold(matcher, claimed is not None) is None for matcher in matchers)
         return Reason.BEYOND_CALIBRATION if unreachable else None
 
-    def differ(self, first: Vectors, second: Vectors) -> bool:
+    def differ(self, first: Vectors, second: Vectors, rate: float = DIFFERENT_RATE) -> bool:
         """Whether two frames surely show two people. A weak matcher is never sure."""
         for matcher in self.design.matchers_of(first.keys() & second.keys()):
-            if matcher.face_alone and (bound := score_at(matcher.calibration, DIFFERENT_RATE)) is not None:
+            if matcher.face_alone and (bound := score_at(matcher.calibration, rate)) is not None:
                 return likeness(matcher, first, second) < bound
         return False
 
-    def _threshold(self, matcher: Matcher, claimed: int | None) -> float | None:
-        if claimed is None:
-            return face_alone_threshold(matcher, self.risk, len(self))
-        return claim_threshold(matcher, self.claim_risk)
+    def alike(self, first: Vectors, second: Vectors) -> bool:
+        """Whether two frames are more alike than strangers hardly ever are, as far as the matcher can tell."""
+        return not self.differ(first, second, SAME_RATE)
+
+    def threshold(self, matcher: Matcher, with_credential: bool) -> float | None:
+        """The calibrated one, or a higher one where the site's own people are more alike than that allows."""
+        calibrated = self.calibrated_threshold(matcher, with_credential)
+        if calibrated is None:
+            return None
+        rate = (self.claim_risk or matcher.claim_rate) if with_credential else face_alone_rate(self.risk, len(self))
+        return max(calibrated, site_threshold(self._closest_pairs(matcher), rate))
+
+    def calibrated_threshold(self, matcher: Matcher, with_credential: bool) -> float | None:
+        """What the bundle and the risk alone demand. None where no score would be enough."""
+        if with_credential:
+            return claim_threshold(matcher, self.claim_risk)
+        return face_alone_threshold(matcher, self.risk, len(self))
+
+    def _closest_pairs(self, matcher: Matcher) -> Floats:
+        if matcher not in self._pairs:
+            self._pairs[matcher] = np.zeros(0)
+            if all(name in self._templates for name in matcher.experts):
+                rows = slice(min(len(self), MOST_PEOPLE))
+                known = np.logical_and.reduce([self._present[name][rows] for name in matcher.experts])
+                templates = [self._templates[name][rows][known] for name in matcher.experts]
+                self._pairs[matcher] = closest_pairs(matcher, templates)
+        return self._pairs[matcher]
 
     def _cosines(self, row: int, vectors: Vectors) -> dict[str, float]:
         known = [name for name in vectors if name in self._present and self._present[name][row]]
         return {name: float(self._templates[name][row] @ vectors[name]) for name in known}
+
+    def _changed(self, row: int) -> None:
+        if row < MOST_PEOPLE:
+            self._pairs.clear()
 
     def _store(self, expert: str, row: int, vector: Floats | None) -> None:
         if expert not in self._templates and vector is not None:

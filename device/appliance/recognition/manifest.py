@@ -16,21 +16,29 @@ Rate: TypeAlias = Annotated[float, Field(gt=0, lt=1)]
 
 
 class DetectorEntry(Checked):
+    """The kind of detector, and its graph."""
+
     kind: Literal["yunet", "cascade"]
     graph: str  # For a cascade, the graph that places landmarks.
 
 
 class LivenessEntry(Checked):
+    """A liveness network, and how many times the face's box it looks at."""
+
     graph: str
     grow: float = Field(ge=1)
 
 
 class CropEntry(Checked):
+    """One input of an expert: which crop, of which spectrum."""
+
     spectrum: Spectrum
     kind: CropKind
 
 
 class ExpertEntry(Checked):
+    """A graph from crops to a vector, under the name that its scores are reported by."""
+
     name: str = Field(pattern=EXPERT_NAME)
     graph: str
     inputs: tuple[CropEntry, ...] = Field(min_length=1)
@@ -80,6 +88,8 @@ class Matcher(Checked):
 
 
 class GraphEntry(Checked):
+    """A graph's hash, and its known answers to two test patterns."""
+
     sha256: str
     self_test: tuple[tuple[float, ...], tuple[float, ...]]
 
@@ -121,6 +131,8 @@ class Design(Checked):
 
 
 class Manifest(Checked):
+    """A design, with what packing it has added: the format, and a check of each graph."""
+
     format: int = FORMAT
     design: Design
     graphs: dict[str, GraphEntry]

@@ -14,6 +14,8 @@ from appliance.vision.yunet import YuNet
 
 @dataclass(frozen=True)
 class Networks:
+    """The detector, experts and liveness networks of one bundle."""
+
     bundle: Bundle
     finder: FaceFinder
     experts: Experts

@@ -4,19 +4,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from appliance.arrays import Pixels
 from appliance.capture.photos import decode, encode
 from appliance.domain.kinds import Spectrum
 from appliance.imaging.align import similarity, transform, warp
 from appliance.recognition.experts import View, Views
 from appliance.vision.face import Detector, Face
+from appliance.vision.finder import FaceFinder
 from appliance.vision.normalise import ARCFACE_POINTS, ARCFACE_SIDE
 
 MARGIN = 24
 SIDE = ARCFACE_SIDE + 2 * MARGIN
+SMALLEST_FACE = 200  # As `FaceFinder` counts it, in a picture of 640 px.
 
 
 @dataclass(frozen=True)
 class Portrait:
+    """One shot's face with a margin, encoded, in each spectrum."""
+
     pictures: dict[Spectrum, bytes]  # The spectrum in which the face was found comes first.
     face: Face
 
@@ -33,7 +38,21 @@ class Portrait:
         return cls(pictures, Face(box, landmarks, face.confidence))
 
     def views(self, detector: Detector) -> Views:
-        """Aligned by this detector where it finds the face, since each places landmarks in its own way."""
+        """Aligned by this detector where it finds the face, since each places landmarks in its own way.
+
+        A face that was stored upside down or on its side is turned upright.
+        """
         images = {spectrum: decode(picture) for spectrum, picture in self.pictures.items()}
-        face = detector.refine(next(iter(images.values())), self.face) or self.face
-        return {spectrum: View(image, face.landmarks) for spectrum, image in images.items()}
+        first = next(iter(images.values()))
+        face, quarters = detector.refine(first, self.face), 0
+        if face and not detector.is_upright(first, face):
+            finder = FaceFinder(detector)
+            turned = {each: finder.in_frame(_turned(first, each), SMALLEST_FACE) for each in (2, 1, 3)}
+            upright = {each: found.face for each, found in turned.items() if found and found.upright}
+            quarters, face = max(upright.items(), key=lambda pair: pair[1].confidence, default=(0, face))
+        landmarks = (face or self.face).landmarks
+        return {spectrum: View(_turned(image, quarters), landmarks) for spectrum, image in images.items()}
+
+
+def _turned(image: Pixels, quarters: int) -> Pixels:
+    return np.ascontiguousarray(np.rot90(image, quarters))

@@ -10,6 +10,9 @@ from appliance.recognition.manifest import Calibration, Matcher, Rule
 LOOSEST_FACE_ALONE = 1e-5  # For each comparison.
 # Calibration compares photos from many cameras. Strangers at one door share a camera and its light.
 STRICTNESS = 3.0
+# With a card the rate is loose enough to be measured in one room. There, strangers pass a strong matcher's threshold
+# for 1 in 10,000 about this many times too often. A weak matcher's owners could not spare so much.
+CLAIM_STRICTNESS = 70.0
 
 
 def summed(shots: Sequence[Vectors]) -> Vectors:
@@ -51,17 +54,23 @@ def score_towards(calibration: Calibration, rate: float) -> float:
     return float(np.interp(-np.log(rate), -np.log(calibration.rates), calibration.scores))
 
 
+def face_alone_rate(risk: float, enrolled: int) -> float:
+    """How often a stranger may pass as any one of those enrolled."""
+    return min(LOOSEST_FACE_ALONE, risk / max(enrolled, 1))
+
+
 def face_alone_threshold(matcher: Matcher, risk: float, enrolled: int) -> float | None:
     """The score at which a stranger passes as any of those enrolled at most `risk` of the time."""
     if not matcher.face_alone:
         return None
-    return _strict(matcher.calibration, min(LOOSEST_FACE_ALONE, risk / max(enrolled, 1)))
+    return _strict(matcher.calibration, face_alone_rate(risk, enrolled), STRICTNESS)
 
 
 def claim_threshold(matcher: Matcher, risk: float | None) -> float | None:
     """The score at which a stranger passes as one given person at most `risk` of the time."""
-    return _strict(matcher.calibration, risk or matcher.claim_rate)
+    strictness = CLAIM_STRICTNESS if matcher.face_alone else STRICTNESS
+    return _strict(matcher.calibration, risk or matcher.claim_rate, strictness)
 
 
-def _strict(calibration: Calibration, rate: float) -> float | None:
-    return None if rate < calibration.rates[-1] else score_towards(calibration, rate / STRICTNESS)
+def _strict(calibration: Calibration, rate: float, strictness: float) -> float | None:
+    return None if rate < calibration.rates[-1] else score_towards(calibration, rate / strictness)

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from appliance.arrays import Floats, Vectors
-from appliance.recognition.gallery import Match
+from appliance.recognition.gallery import SAME_RATE, Match
 from appliance.recognition.manifest import Design, Matcher
 from appliance.recognition.scoring import likeness, score_towards, template
 
 MOST_SHOTS = 6
 ODD_SHARE = 0.4
-SAME_RATE = 1e-4  # Shots belong together when they are more alike than this share of strangers.
 WEAK_SAME_RATE = 0.2  # A weak matcher can only tell a shot that is nothing like the others.
 DUPLICATE_RATE = 1e-7
 WEAK_DUPLICATE_SCORE = 0.95
@@ -20,6 +19,8 @@ WEAK_DUPLICATE_SCORE = 0.95
 
 @dataclass(frozen=True)
 class Grouping:
+    """Which of some shots show the one person who is in most of them."""
+
     kept: list[int]
     others: list[int]  # Shots of someone else.
     clear: bool  # False when no one person is in most of the shots.

@@ -16,8 +16,9 @@ from appliance.recognition.gallery import Gallery
 from appliance.recognition.networks import Networks
 from appliance.recognition.pipeline import FacePipeline
 from appliance.vision.face import Face
-from appliance.vision.finder import REFERENCE_SIDE, Found
-from appliance.vision.liveness.minifasnet import liveness
+from appliance.vision.finder import REFERENCE_SIDE, FaceInImage
+from appliance.vision.liveness.camera_cues import CameraCues
+from appliance.vision.liveness.picture import LivenessPicture
 from appliance.vision.normalise import ARCFACE_POINTS
 from appliance.vision.quality import Quality
 
@@ -36,22 +37,25 @@ def time_stages(
     views: Views = {"visible": View(image, face.landmarks)}
     vectors = networks.experts.describe(views)
     still = FacePipeline(networks, min_face_width)
+    cues = CameraCues(networks.liveness)
     stages: dict[str, Callable[[], object]] = {
         "look at a still scene": partial(still.look, Frame(np.zeros_like(image), 0.0), Focus()),
         "search the frame": partial(finder.detector.scan, image, min_face_width * max(image.shape) / REFERENCE_SIDE),
         "place landmarks": partial(finder.detector.refine, image, face),
         "judge quality": partial(Quality.of, found),
         "describe the face": partial(networks.experts.describe, views),
-        "judge liveness": partial(liveness, networks.liveness, image, face),
+        "judge liveness": lambda: cues.scores(LivenessPicture(image, face), 0, 0.0),
         f"match {len(gallery):,} people": partial(gallery.best, vectors),
     }
     for name, stage in stages.items():
         yield name, statistics.median(_milliseconds(stage) for _ in range(REPEATS))
 
 
-def _noise() -> Found:
+def _noise() -> FaceInImage:
     image = np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)
-    return Found(image, Face(np.array([16.0, 8, 80, 104]), ARCFACE_POINTS, 1.0).moved(1.5, (236, 150)), dominant=True)
+    return FaceInImage(
+        image, Face(np.array([16.0, 8, 80, 104]), ARCFACE_POINTS, 1.0).moved(1.5, (236, 150)), dominant=True
+    )
 
 
 def _milliseconds(stage: Callable[[], object]) -> float:

@@ -14,8 +14,8 @@ from appliance.capture.thermal import viewable
 from appliance.domain.errors import ApplianceError
 from appliance.domain.kinds import Spectrum
 from appliance.vision.finder import FaceFinder
+from appliance.vision.liveness.thermal import warm_head
 from appliance.vision.markers import find_markers
-from appliance.vision.thermal import warm_head
 
 FACE_MM = 165.0  # The side of a square as large as the detector's box around an adult's face.
 SMALLEST_FACE = 32

@@ -13,15 +13,18 @@ from appliance.app.client import Client
 from appliance.app.clock import local_time
 from appliance.app.door_orders import GetStatus
 from appliance.app.maintenance import CheckDatabase
-from appliance.app.models.commands import GetBundle
+from appliance.app.models.commands import GetBundle, ListRetired
 from appliance.app.people.queries import ListPeople
 from appliance.app.site import Site
+from appliance.arrays import Pixels
 from appliance.config.schedules import ALWAYS, NEVER
 from appliance.daemon.daemon import Daemon
 from appliance.domain.errors import ApplianceError
+from appliance.imaging.colour import is_grey, miniature, white_balance
 from appliance.recognition.networks import Networks
 
 LEAST_FREE_BYTES = 200 * 2**20
+STRONG_CAST = 1.4  # The strongest colour against the weakest.
 KERNEL_MODULES = Path("/sys/module")
 
 
@@ -58,6 +61,7 @@ class Doctor:
             ("disk", self._disk, "free some space, for example with `sudo journalctl --vacuum-size=50M`"),
             ("database", self._database, "appliance restore FILE"),
             ("bundle", self._bundle, "appliance models install standard"),
+            ("faces", self._faces, "appliance models rebuild"),
             ("camera", self._camera, "check its cable and `source` under [camera], and that nothing else has it open"),
             (
                 "clock",
@@ -103,6 +107,12 @@ class Doctor:
         liveness = "" if networks.liveness else "; it cannot judge liveness, so a face needs a card or PIN"
         return f"{networks.bundle.design.name} passes its self-test{liveness}"
 
+    def _faces(self) -> str:
+        if retired := self.client.send(ListRetired()):
+            names = ", ".join(person.label for person in retired[:5]) + " and others" * (len(retired) > 5)
+            raise ApplianceError(f"upside down or unclear, and so not matched: {names}")
+        return "every stored face is fit to be matched"
+
     def _camera(self) -> str:
         with closing(door_frames(self.client, self.camera)) as frames:
             frame = next((each for each in frames if not each.waiting), None)
@@ -110,9 +120,8 @@ class Doctor:
             raise ApplianceError("it gives no picture")
         if silent := [spectrum for spectrum, other in frame.others.items() if other is None]:
             raise ApplianceError(f"the {silent[0]} camera gives no picture")
-        return ", ".join(
-            f"{name} {each.image.shape[1]} x {each.image.shape[0]}" for name, each in frame.spectra.items()
-        )
+        sizes = [f"{name} {each.image.shape[1]} x {each.image.shape[0]}" for name, each in frame.spectra.items()]
+        return ", ".join(sizes) + (_colour_remark(frame.image) if frame.spectrum == "visible" else "")
 
     def _clock(self) -> str:
         config = self.site.config()
@@ -143,3 +152,11 @@ class Doctor:
         if faults:
             raise ApplianceError("; ".join(faults))
         return "the daemon is running"
+
+
+def _colour_remark(image: Pixels) -> str:
+    if is_grey(image):
+        return "; the picture has no real colour, so a face needs a card or PIN"
+    gains = white_balance(miniature(image))
+    strong = gains.max() > STRONG_CAST * gains.min()
+    return "; the picture has a strong cast, which liveness corrects: check the white balance" if strong else ""

@@ -15,7 +15,7 @@ from appliance.domain.reasons import Reason
 from appliance.recognition.evidence import Sighting
 from appliance.recognition.networks import Networks
 from appliance.recognition.pipeline import FacePipeline
-from appliance.recognition.spectra import Sighted
+from appliance.recognition.spectra import FaceInRig
 
 
 class DryRun:
@@ -34,9 +34,9 @@ class DryRun:
 
     def _decide(self, source: Source, claimed: Person | None) -> Decision:
         pipeline = FacePipeline(self._networks, self._site.config.recognition.min_face_width, self._registration)
-        evaluator = AttemptEvaluator(self._site.gallery, self._site.find, braking=False, veto=self._site.veto)
+        evaluator = AttemptEvaluator(self._site.gallery, self._site.find, backing_off=False, veto=self._site.veto)
         decisions: list[Decision] = []
-        unusable: tuple[Sighted, Sighting] | None = None
+        unusable: tuple[FaceInRig, Sighting] | None = None
         flaw, now = Reason.NO_FACE, 0.0
         with closing(source.frames()) as frames:
             for frame in frames:
@@ -44,7 +44,7 @@ class DryRun:
                 if claimed and claimed.factors == "credential":
                     return evaluator.claim(claimed, now)[0]
                 if claimed and not evaluator.waiting_for_face:
-                    decisions += evaluator.claim(claimed, now)
+                    decisions += evaluator.expect(claimed, now)
                 if sighting := pipeline.look(frame, evaluator.focus):
                     decisions += evaluator.see(sighting)
                     if (sighted := pipeline.sighted) and sighting.flaw:
@@ -55,12 +55,12 @@ class DryRun:
                             unusable = sighted, sighting
                 if grant := next((decision for decision in decisions if decision.granted), None):
                     return grant
-        attempts = [decision for decision in decisions + evaluator.finish(now) if decision.frames]
+        attempts = [decision for decision in decisions + evaluator.finish(now, recording_ended=True) if decision.frames]
         if attempts:
             # The last frames of a recording may begin an attempt that says less than the one before it.
             return next((each for each in reversed(attempts) if each.frames >= LEAST_FRAMES), attempts[-1])
         if unusable is None:
             return Decision(flaw, claimed=claimed)
         if claimed:
-            evaluator.claim(claimed, now)
+            evaluator.expect(claimed, now)
         return evaluator.identify(replace(unusable[1], evidence=pipeline.measure(unusable[0])))

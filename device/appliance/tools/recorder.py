@@ -17,10 +17,10 @@ from appliance.domain.kinds import SPECTRA, Spectrum
 from appliance.domain.reasons import HINTS, Reason
 from appliance.files import write_whole
 from appliance.imaging.align import warp
-from appliance.recognition.spectra import Sighted
+from appliance.recognition.spectra import FaceInRig
 from appliance.vision.finder import FaceFinder
+from appliance.vision.liveness.thermal import shows_shapes
 from appliance.vision.quality import MOST_TURN, Quality
-from appliance.vision.thermal import shows_shapes
 
 LIGHTS = {"frontal": "from the front", "left": "from the left only", "right": "from the right only"}
 SIDE = 256  # Of a saved picture: the face and as much again around it, and nobody who stands behind.
@@ -82,7 +82,7 @@ class Recorder:
             return HINTS[Reason.SEVERAL_FACES if found else Reason.NO_FACE]
         if flaw := Quality.of(found).flaw(LEAST_WIDTH, MOST_TURN * 1.5):
             return HINTS[flaw]
-        sighted = Sighted(frame, frame.spectrum, found, self._registration)
+        sighted = FaceInRig(frame, frame.spectrum, found, self._registration)
         if "nir" in frame.spectra and not sighted.in_nir(self._finder.detector):
             return "the nir camera sees no face there: come closer, or run `appliance calibrate`"
         scale = SIDE / 2 / found.face.size

@@ -34,6 +34,8 @@ EVEN_VOTES = 1.5  # Would give a confidence of one half. A clear face gets over 
 
 
 class Cascade:
+    """The detector of the builtin bundle."""
+
     def __init__(self, landmarks: Network) -> None:
         self._landmarks = landmarks
         self._haar = cv2.CascadeClassifier(str(files("cv2") / "data" / HAAR_FILE))
@@ -54,10 +56,16 @@ class Cascade:
         if points is None:
             return None
         # The regressor places landmarks on anything, so the cascade has the last word.
+        votes = self._votes(image, points)
+        return _face(points, votes) if votes >= LEAST_VOTES else None
+
+    def is_upright(self, image: Pixels, face: Face) -> bool:
+        return self._votes(image, face.turned(2).landmarks) < self._votes(image, face.landmarks)
+
+    def _votes(self, image: Pixels, points: Floats) -> int:
         upright = grey(warp(image, similarity(points, CHECK_POINTS), (CHECK_SIDE, CHECK_SIDE)))
         _, counts = self._haar.detectMultiScale2(cv2.equalizeHist(upright), CHECK_STEP, 1)
-        votes = max(counts, default=0)
-        return _face(points, votes) if votes >= LEAST_VOTES else None
+        return int(max(counts, default=0))
 
     def _settle(self, image: Pixels, points: Floats) -> Floats | None:
         for _ in range(MOST_PASSES):

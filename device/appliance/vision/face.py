@@ -10,6 +10,8 @@ from appliance.arrays import Floats, Pixels
 
 @dataclass(frozen=True)
 class Face:
+    """Where a face is in a picture."""
+
     box: Floats  # Left, top, width, height.
     landmarks: Floats  # Rows of x, y: two eyes, the nose tip, two mouth corners; the picture's left first.
     confidence: float  # From 0 to 1.
@@ -38,6 +40,11 @@ class Face:
         box = np.concatenate([self.box[:2] * scale + shift, self.box[2:] * scale])
         return Face(box, self.landmarks * scale + shift, self.confidence)
 
+    def turned(self, quarters: int) -> "Face":
+        """The same box, with the landmarks turned about its centre by so many right angles."""
+        points = (self.landmarks - self.centre) @ (1, 1j) * 1j**quarters
+        return Face(self.box, np.column_stack([points.real, points.imag]) + self.centre, self.confidence)
+
     def overlap(self, other: "Face") -> float:
         """The boxes' intersection over their union."""
         near = np.maximum(self.box[:2], other.box[:2])
@@ -47,8 +54,13 @@ class Face:
 
 
 class Detector(Protocol):
+    """Finds faces, and places their landmarks."""
+
     def scan(self, image: Pixels, smallest: float) -> list[Face]:
         """Candidates down to about `smallest` pixels wide, found on a reduced copy. Landmarks are rough."""
 
     def refine(self, image: Pixels, near: Face) -> Face | None:
         """Look closely where a face is expected: confirm it and place its landmarks, or give None."""
+
+    def is_upright(self, image: Pixels, face: Face) -> bool:
+        """Whether a face that it has found is really the way up that its landmarks say."""

@@ -10,16 +10,20 @@ from appliance.vision.face import Detector, Face
 DOMINANCE = 1.25  # How much more prominent than any other a face must be.
 EDGE = (-0.25, 0.1)  # A face is at the edge when its box passes it by this share: sideways, and up or down.
 MOST_CANDIDATES = 4
+MOST_TILT = 45
 REFERENCE_SIDE = 640  # Face widths are stated for a frame whose longer side is this.
 PHOTO_SCANS = (48, 16)  # The smallest face sought in a photo, at first and when that finds none.
 SURE = 0.85  # A face found with less confidence may be lying on its side.
 
 
 @dataclass(frozen=True)
-class Found:
+class FaceInImage:
+    """The face that matters in a picture."""
+
     image: Pixels
     face: Face
     dominant: bool  # False when another face is nearly as large and central.
+    upright: bool = True  # False when it is upside down or on its side, and its landmarks cannot be trusted.
 
     @property
     def central(self) -> bool:
@@ -27,10 +31,12 @@ class Found:
 
 
 class FaceFinder:
+    """Chooses among the faces that a detector finds."""
+
     def __init__(self, detector: Detector) -> None:
         self.detector = detector
 
-    def in_frame(self, image: Pixels, smallest: float) -> Found | None:
+    def in_frame(self, image: Pixels, smallest: float) -> FaceInImage | None:
         """The most prominent face. `smallest` is a width in a frame of the reference size."""
         side = max(image.shape[:2])
         candidates = self.detector.scan(image, smallest * side / REFERENCE_SIDE)
@@ -49,26 +55,22 @@ class FaceFinder:
             return None
         best, *others = sorted(faces, key=lambda face: _prominence(face, image), reverse=True)
         dominant = all(_dominates(best, other, image, DOMINANCE) for other in others)
-        return Found(image, best, dominant)
+        return FaceInImage(image, best, dominant, abs(best.tilt) < MOST_TILT and self.detector.is_upright(image, best))
 
-    def in_photo(self, image: Pixels) -> Found | None:
+    def in_photo(self, image: Pixels) -> FaceInImage | None:
         """The same for a still, which may be saved on its side, or show a small face in a large scene."""
         for smallest in PHOTO_SCANS:
             best = self.in_frame(image, smallest)
-            if best and best.face.confidence >= SURE and _upright(best.face):
+            if best and best.face.confidence >= SURE and best.upright:
                 return best
             for turns in (1, 3, 2):
                 turned = self.in_frame(np.ascontiguousarray(np.rot90(image, turns)), smallest)
-                needed = best.face.confidence + 0.03 if best else SURE
-                if turned and turned.face.confidence >= needed and _upright(turned.face):
+                needed = best.face.confidence + 0.03 * best.upright if best else SURE
+                if turned and turned.face.confidence >= needed and turned.upright:
                     best = turned
             if best:
                 return best
         return None
-
-
-def _upright(face: Face) -> bool:
-    return abs(face.tilt) < 45
 
 
 def _dominates(face: Face, other: Face, image: Pixels, factor: float) -> bool:

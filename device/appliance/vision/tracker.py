@@ -1,7 +1,5 @@
 """Following one face from frame to frame, with as little detection as that takes."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
@@ -9,7 +7,7 @@ from appliance.arrays import Pixels
 from appliance.capture.frame import Frame
 from appliance.imaging.motion import MOTION_LEVELS, thumbnail_of
 from appliance.vision.face import Face
-from appliance.vision.finder import FaceFinder, Found
+from appliance.vision.finder import FaceFinder, FaceInImage
 
 LOST_SECONDS = 0.8
 RESCAN_SECONDS = 0.25  # While a face is followed, the whole frame is searched for rivals this often.
@@ -17,24 +15,24 @@ STILL_RESCAN_SECONDS = 2.0
 CUT_LEVELS = 12  # On average over the thumbnail.
 
 
-@dataclass(frozen=True)
-class Tracked:
-    found: Found
-    track: int
-    interrupted: bool  # Since the last look, someone else could have taken this face's place.
-
-
 class Tracker:
+    """Follows the most prominent face of one camera."""
+
     def __init__(self, finder: FaceFinder, smallest: float) -> None:
         self._finder = finder
         self._smallest = smallest
-        self._track = 0
+        self.track = 0  # Goes up with each new face.
+        self.interrupted = False  # Since the look before, someone else could have taken this face's place.
         self._face: Face | None = None
-        self._in_view = False
+        self._in_view = self._upright = False
         self._seen_at = self._scanned_at = -np.inf
         self._thumbnail: Pixels | None = None
 
-    def follow(self, frame: Frame) -> Tracked | None:
+    @property
+    def sees_nobody(self) -> bool:
+        return self._face is None
+
+    def follow(self, frame: Frame) -> FaceInImage | None:
         thumbnail = thumbnail_of(frame.image)
         change = cv2.absdiff(thumbnail, thumbnail if self._thumbnail is None else self._thumbnail)
         if frame.time - self._seen_at > LOST_SECONDS:
@@ -46,19 +44,19 @@ class Tracker:
         cut = bool(change.mean() > CUT_LEVELS)
         found = self._look_again(frame) if since_scan < RESCAN_SECONDS and not cut else None
         found = found or self._scan(frame)
-        interrupted, self._in_view = cut or not self._in_view, bool(found and found.dominant)
+        self.interrupted, self._in_view = cut or not self._in_view, bool(found and found.dominant)
         if found is None:
             return None
         if self._face is None or np.linalg.norm(found.face.centre - self._face.centre) > found.face.size:
-            self._track += 1
-        self._face, self._seen_at = found.face, frame.time
-        return Tracked(found, self._track, interrupted)
+            self.track += 1
+        self._face, self._upright, self._seen_at = found.face, found.upright, frame.time
+        return found
 
-    def _look_again(self, frame: Frame) -> Found | None:
+    def _look_again(self, frame: Frame) -> FaceInImage | None:
         face = self._finder.detector.refine(frame.image, self._face) if self._face and self._in_view else None
-        return Found(frame.image, face, dominant=True) if face else None
+        return FaceInImage(frame.image, face, dominant=True, upright=self._upright) if face else None
 
-    def _scan(self, frame: Frame) -> Found | None:
+    def _scan(self, frame: Frame) -> FaceInImage | None:
         self._scanned_at = frame.time
         if frame.still:
             return self._finder.in_photo(frame.image)

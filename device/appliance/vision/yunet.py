@@ -21,6 +21,8 @@ CLOSE_SIDE = 192
 WIDER_SIDE = 256
 SURE = 0.85
 CLEAR = 0.91
+# Right angles, and the confidence that a face turned by them hardly ever reaches.
+SURELY_NOT_TURNED = ((2, 0.93), (1, 0.9), (3, 0.9))
 MIRRORED_ORDER = [1, 0, 2, 4, 3]
 LEVEL = 5.0  # Degrees.
 MOST_TURNS = 2
@@ -29,6 +31,8 @@ SAME_FACE_OVERLAP = 0.3
 
 
 class YuNet:
+    """The detector of the standard bundle."""
+
     def __init__(self, network: Network) -> None:
         self._network = network
 
@@ -58,6 +62,12 @@ class YuNet:
             # Shadows pull landmarks aside, and less so on average with the mirror image.
             return Face(face.box, (face.landmarks + other.landmarks[MIRRORED_ORDER]) / 2, face.confidence)
         return face
+
+    def is_upright(self, image: Pixels, face: Face) -> bool:
+        """YuNet finds a face any way up, and gives it upright landmarks. But it is surer once the face is turned."""
+        turns = [quarters for quarters, sure in SURELY_NOT_TURNED if face.confidence < sure]
+        others = (self._look_closely(image, face.turned(quarters), CLOSE_SIDE) for quarters in turns)
+        return not any(other and other.confidence > face.confidence for other in others)
 
     def _look_closely(self, image: Pixels, near: Face, side: int, mirrored: bool = False) -> Face | None:
         scale = CLOSE_FACE / near.size

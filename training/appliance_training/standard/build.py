@@ -1,4 +1,4 @@
-"""Rebuilds exports/standard.json."""
+"""Rebuilds exports/standard.json, and generic-faces.json beside it."""
 
 import re
 from collections import Counter
@@ -14,14 +14,16 @@ from appliance.demo.samples import HELD_OUT
 from appliance.files import write_whole
 from appliance.preparation.chain import write_floats
 from appliance.preparation.standard import Sources, Tuning, face_chain, face_forms, prepare_detector
+from appliance.recognition import generic_faces
 from appliance.recognition.manifest import Calibration, Matcher
-from appliance.recognition.scoring import score_at, template
+from appliance.recognition.scoring import template
 from appliance.runtime import Network
-from appliance.vision.finder import FaceFinder, Found
+from appliance.vision.finder import FaceFinder, FaceInImage
 from appliance.vision.normalise import ARCFACE_POINTS, arcface_crop, normalise
 from appliance.vision.yunet import YuNet
 from appliance_training.builtin.portraits import photos_by_person
 from appliance_training.calibrate import calibrate, strong_enough
+from appliance_training.standard.generic import learn_generic_faces
 from appliance_training.standard.ranges import measure_reaches, roughened
 
 # Taking the whole mean helps the kinds of face that the sets hold, at the cost of the others.
@@ -49,19 +51,21 @@ def build_tuning(london: Path, orl: Path, lfw: Path, nir: Path, models: Path | N
     network = Network(face_forms(sources.sface, centre, reaches)["float"])
     genuine, strangers = _scores(finder, network, lfw)
     visible = calibrate(strangers, f"{len(strangers):,} comparisons of strangers in Labeled Faces in the Wild")
-    infrared = _borrowed(visible, _scores(finder, network, nir)[1])
+    infrared = _borrowed(visible, _scores(finder, network, orl)[1], _scores(finder, network, nir)[1])
     matchers = tuple(
         Matcher(experts=(name,), calibration=table, claim_rate=CLAIM_RATE, face_alone=strong_enough(genuine, visible))
         for name, table in (("sface_nir", infrared), ("sface", visible))
     )
     tuning = Tuning(centre=tuple(centre), reaches=tuple(map(tuple, reaches)), matchers=matchers)
     write_whole(out, tuning.model_dump_json().encode(), 0o644)
+    generic = learn_generic_faces(finder, network, shipped)
+    write_whole(out.with_name(generic_faces.FILE), generic.model_dump_json().encode(), 0o644)
     return tuning
 
 
 def _faces(
     finder: FaceFinder, root: Path, most: float = np.inf, left_out: Sequence[str] = ()
-) -> Iterator[tuple[str, Found]]:
+) -> Iterator[tuple[str, FaceInImage]]:
     taken: Counter[str] = Counter()
     for path in tracked(photos_by_person(root, left_out), root.name):
         taken[path.parent.name] += 1
@@ -69,13 +73,18 @@ def _faces(
             yield path.parent.name, found
 
 
-def _borrowed(visible: Calibration, nir_strangers: Floats) -> Calibration:
-    """The visible tail, raised by as much as strangers score higher in NIR."""
-    margin = max(float(np.quantile(nir_strangers, 1 - MARGIN_RATE)) - (score_at(visible, MARGIN_RATE) or 0), 0)
+def _borrowed(visible: Calibration, one_room: Floats, nir: Floats) -> Calibration:
+    """The visible tail, raised by the share of a vector that all NIR faces have in common.
+
+    That share is measured against visible strangers in one room, since the thresholds already allow for a room. It
+    lifts a low score more than a high one: adding one margin to all would put owners below the threshold.
+    """
+    usual, infrared = (float(np.quantile(scores, 1 - MARGIN_RATE)) for scores in (one_room, nir))
+    shared = max((infrared - usual) / (1 - usual), 0)
     return visible.model_copy(
         update={
-            "scores": tuple(round(score + margin, 5) for score in visible.scores),
-            "source": f"{visible.source}, raised by {margin:.3f} as measured on {len(nir_strangers)} in NIR",
+            "scores": tuple(round(shared + (1 - shared) * score, 5) for score in visible.scores),
+            "source": f"{visible.source}, moved {shared:.1%} of the way to 1 as measured on {len(nir)} in NIR",
         }
     )
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from appliance.app.enrolment.guide import PoseGuide, PoseShot
 from appliance.app.models.crops import stored
 from appliance.arrays import Vectors, pack
 from appliance.capture.frame import Frame
-from appliance.capture.infrared import in_colour
 from appliance.capture.photos import entries_in, photos_in
 from appliance.capture.recording import is_video
 from appliance.capture.registration import Registration
@@ -20,11 +20,14 @@ from appliance.domain.errors import ApplianceError, Cure
 from appliance.domain.kinds import Spectrum
 from appliance.domain.reasons import HINTS, Reason
 from appliance.domain.shot import NewFace, NewShot, ShotQuality
+from appliance.imaging.colour import is_grey
+from appliance.recognition.generic_faces import MOST_TO_ENROL
 from appliance.recognition.networks import Networks
 from appliance.recognition.portrait import Portrait
+from appliance.recognition.rig_cues import RigCues
 from appliance.recognition.shots import MOST_SHOTS, best_varied, group
-from appliance.recognition.spectra import BADLY_LIT, Sighted
-from appliance.vision.liveness.minifasnet import monochrome
+from appliance.recognition.spectra import BADLY_LIT, FaceInRig
+from appliance.vision.liveness.picture import LivenessPicture
 from appliance.vision.quality import MOST_TURN, Quality
 
 LEAST_WIDTH = 40
@@ -33,13 +36,6 @@ MOST_CANDIDATES = 60  # From one folder or video.
 VIDEO_GAP = 0.1
 CAMERA_GAP = 0.25
 CAMERA_SECONDS = 45.0
-POSES = (
-    "look at the camera",
-    "turn a little to the left",
-    "turn a little to the right",
-    "look ahead and smile",
-)
-SHOTS_PER_POSE = 4
 
 
 @dataclass(frozen=True)
@@ -58,7 +54,7 @@ class EnrolmentSession:
     def __init__(
         self, networks: Networks, spectrum: Spectrum = "visible", registration: Registration | None = None
     ) -> None:
-        self._networks = networks
+        self._networks, self._detector = networks, networks.finder.detector
         if not self._describes(spectrum):
             raise ApplianceError(f"the {networks.bundle.design.name} bundle has no expert for {spectrum} pictures")
         self._spectrum = spectrum
@@ -87,22 +83,27 @@ class EnrolmentSession:
             cure = Cure.IMPORT_FOLDERS if not causes and any(map(Path.is_dir, entries_in(path))) else None
             raise ApplianceError(f"{path}: no usable photo ({causes[0] if causes else 'it holds none'})", cure)
 
-    def add_camera(self, frames: Iterable[Frame], guide: Callable[[str], None]) -> None:
-        """Lead the person through a few poses."""
-        started, taken, taken_at = None, 0, -np.inf
+    def add_camera(self, frames: Iterable[Frame], say: Callable[[str], None]) -> None:
+        """Lead the person through a few poses, and check that they are live."""
+        guide, cues, before = PoseGuide(), RigCues(self._networks.liveness), len(self._shots)
+        started, taken_at, at_a_camera = None, -np.inf, False
         flaw: Reason | None = Reason.NO_FACE
         for frame in frames:
             started = frame.time if started is None else started
-            if taken == SHOTS_PER_POSE * len(POSES) or frame.time - started > CAMERA_SECONDS:
+            if guide.done or frame.time - started > CAMERA_SECONDS:
                 break
             if frame.time - taken_at >= CAMERA_GAP and not frame.waiting:
-                pose = POSES[taken // SHOTS_PER_POSE]
-                flaw = self._consider(self._as_enrolled(frame), "the camera", MOST_TURN * 1.5)
-                guide(HINTS[flaw] if flaw else pose)
-                if not flaw:
-                    taken, taken_at = taken + 1, frame.time
-        if taken < 3:
+                at_a_camera |= frame.live
+                seen = self._consider(self._as_enrolled(frame), "the camera", MOST_TURN * 1.5)
+                flaw = seen if isinstance(seen, Reason) else None
+                if isinstance(seen, FaceInRig):
+                    flaw, taken_at = self._pose(seen, guide, cues), frame.time
+                say(HINTS[flaw] if flaw else guide.instruction)
+        if len(self._shots) - before < 3:
             raise ApplianceError(f"the camera gave too few usable shots: {flaw or 'it stopped too soon'}")
+        if refusal := guide.refusal(at_a_camera):
+            del self._shots[before:]
+            raise ApplianceError(f"the camera: {refusal}")
 
     def finish(self) -> NewFace:
         design = self._networks.bundle.design
@@ -123,13 +124,24 @@ class EnrolmentSession:
             own = [own[index] for index in chosen]
         return NewFace(bundle=self._networks.bundle.id, shots=tuple(map(_as_shot, own)))
 
+    def _pose(self, sighted: FaceInRig, guide: PoseGuide, cues: RigCues) -> Reason | None:
+        """Put the newest candidate to the guide, or take it back if its liveness cannot be judged."""
+        picture = LivenessPicture(sighted.found.image, sighted.found.face)
+        if picture.too_near and sighted.frame.live:
+            self._shots.pop()
+            return Reason.TOO_NEAR
+        scores = {} if picture.too_near else cues.scores(sighted, picture, bool(sighted.in_nir(self._detector)), 0)
+        guide.add(PoseShot(self._shots[-1].quality.turn_right, scores), sighted.frame.time)
+        return None
+
     def _add_file(self, path: Path) -> Reason | None:
         flaws: Counter[Reason | None] = Counter()
         looked_at = -np.inf
         for frame in open_recording(path, self._spectrum, CameraConfig()).frames():
             if frame.time - looked_at >= VIDEO_GAP * 0.99:
                 looked_at = frame.time
-                flaws[self._consider(frame, str(path), MOST_PHOTO_TURN if frame.still else MOST_TURN)] += 1
+                seen = self._consider(frame, str(path), MOST_PHOTO_TURN if frame.still else MOST_TURN)
+                flaws[seen if isinstance(seen, Reason) else None] += 1
             if flaws[None] == MOST_CANDIDATES:
                 break
         # A video of two people is refused even if one of them leans forward for a moment.
@@ -146,21 +158,21 @@ class EnrolmentSession:
         """A lone camera's frame is NIR if the user says so, or if the camera has turned monochrome for the night."""
         if "nir" in frame.spectra:
             return frame if self._spectrum == "visible" else frame.spectra["nir"]
-        night = frame.live and monochrome(frame.image) and self._describes("nir")
+        night = frame.live and is_grey(frame.image) and self._describes("nir")
         if self._spectrum == "visible" and not night:
             return frame
         return replace(frame, spectrum="nir", others={})
 
-    def _consider(self, frame: Frame, origin: str, most_turn: float) -> Reason | None:
-        """By the visible face, or by the NIR one where that is missing or badly lit."""
-        if frame.spectrum == "nir" and in_colour(frame.image):
+    def _consider(self, frame: Frame, origin: str, most_turn: float) -> FaceInRig | Reason:
+        """Take the visible face, or the NIR one where that is missing or badly lit. Gives the face, or its flaw."""
+        if frame.spectrum == "nir" and not is_grey(frame.image):
             return Reason.NOT_INFRARED
-        flaw = self._consider_in(frame.spectrum, frame, origin, most_turn)
-        if flaw in (Reason.NO_FACE, *BADLY_LIT) and frame.others.get("nir"):
+        seen = self._consider_in(frame.spectrum, frame, origin, most_turn)
+        if isinstance(seen, Reason) and seen in (Reason.NO_FACE, *BADLY_LIT) and frame.others.get("nir"):
             return self._consider_in("nir", frame, origin, most_turn)
-        return flaw
+        return seen
 
-    def _consider_in(self, spectrum: Spectrum, frame: Frame, origin: str, most_turn: float) -> Reason | None:
+    def _consider_in(self, spectrum: Spectrum, frame: Frame, origin: str, most_turn: float) -> FaceInRig | Reason:
         finder, own = self._networks.finder, frame.spectra[spectrum]
         found = finder.in_photo(own.image) if own.still else finder.in_frame(own.image, LEAST_WIDTH * 0.8)
         if found is None or not found.dominant:
@@ -170,13 +182,13 @@ class EnrolmentSession:
         quality = Quality.of(found)
         if flaw := quality.flaw(LEAST_WIDTH, most_turn):
             return flaw
-        sighted = Sighted(frame, spectrum, found, self._registration)
-        views = sighted.views(sighted.in_nir(finder.detector))
-        vectors = self._networks.experts.describe(views, enrolling=True)
+        sighted = FaceInRig(frame, spectrum, found, self._registration)
+        views = sighted.views(sighted.in_nir(self._detector))
+        vectors = self._networks.experts.describe(views, enrolling=True, most_generic=MOST_TO_ENROL)
         if not self._networks.bundle.design.matchers_of(vectors):
-            return Reason.NO_FACE
+            return Reason.UNCLEAR
         self._shots.append(Candidate(origin, vectors, quality, Portrait.of(views, found.face)))
-        return None
+        return sighted
 
 
 def _as_shot(candidate: Candidate) -> NewShot:

@@ -13,6 +13,7 @@ from appliance.app.request import Command, Query
 from appliance.app.running_door import RunningDoor
 from appliance.app.state import SiteState
 from appliance.app.transaction import Transaction
+from appliance.arrays import unpack
 from appliance.config.file import Config
 from appliance.domain.actor import Permission
 from appliance.domain.checked import Checked
@@ -22,6 +23,7 @@ from appliance.domain.person import Person
 from appliance.domain.shot import Crop, PackedVectors
 from appliance.recognition.bundle import Bundle
 from appliance.recognition.gallery import Gallery
+from appliance.recognition.generic_faces import is_generic
 
 PREVIOUS = "previous_bundle"  # The name of a setting.
 BundleId = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
@@ -79,6 +81,18 @@ class ListWithoutTemplate(Query[list[Person]]):
     def run(self, state: SiteState) -> list[Person]:
         store = state.store
         return list(filter(None, map(store.people.by_number, store.faces.without_template(self.bundle))))
+
+
+class ListRetired(Query[list[Person]]):
+    """Those whose stored face is not matched, since it is upside down or unclear and strangers would pass for it."""
+
+    action = "models.retired"
+    permission = Permission.VIEW
+
+    def run(self, state: SiteState) -> list[Person]:
+        store = state.store
+        retired = [number for number, each in store.faces.templates(store.bundle) if is_generic(unpack(each))]
+        return list(filter(None, map(store.people.by_number, retired)))
 
 
 class GetCrops(Query[dict[int, Crop]]):

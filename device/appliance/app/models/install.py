@@ -8,6 +8,7 @@ from appliance.app.models.crops import restored
 from appliance.arrays import pack
 from appliance.domain.errors import Conflict, Cure
 from appliance.domain.person import Person
+from appliance.recognition.generic_faces import MOST_AT_THE_DOOR
 from appliance.recognition.networks import Networks
 
 BATCH = 20  # People stored at a time, while cards wait.
@@ -40,7 +41,7 @@ def describe_again(client: Client, networks: Networks, people: Iterable[Person])
     lost, batch = [], []
     for person in people:
         vectors = {
-            shot: networks.experts.describe(restored(crop).views(networks.finder.detector), enrolling=True)
+            shot: networks.experts.describe(restored(crop).views(networks.finder.detector), True, MOST_AT_THE_DOOR)
             for shot, crop in client.send(GetCrops(person=person.id)).items()
         }
         if networks.bundle.design.matchers_of({expert for each in vectors.values() for expert in each}):

@@ -13,17 +13,21 @@ FEW_SHOTS = 3
 _MORE_SHOTS = "Add shots at the door's own camera, as they look when they come.", Cure.ADD_SHOTS
 _CHECK_TERMS = "Change their groups or dates, if they should be let in then.", Cure.CHANGE_TERMS
 _GIVE_CREDENTIAL = "They must give a card or PIN first, and then look at the camera.", None
+_PAUSE = "They should pause for a second, and look at the camera.", None
+_DOUBTED = (
+    "If it was really them, light the face evenly and clean the lens, or give them a card or PIN. "
+    "New shots will not help.",
+    None,
+)
 REMEDIES: dict[AnyReason | None, tuple[str, Cure | None]] = {
     **dict.fromkeys((Reason.NOT_RECOGNISED, Reason.WRONG_FACE, Reason.UNSTEADY, Reason.NOT_ENROLLED), _MORE_SHOTS),
     **dict.fromkeys((Reason.OUT_OF_HOURS, Reason.NO_GROUP, Reason.NOT_YET_VALID, Reason.EXPIRED), _CHECK_TERMS),
     **dict.fromkeys((Reason.NEEDS_CREDENTIAL, Reason.NEEDS_CREDENTIAL_NOW), _GIVE_CREDENTIAL),
     **dict.fromkeys((Reason.NO_LIVENESS, Reason.WEAK_BUNDLE, Reason.BEYOND_CALIBRATION), _GIVE_CREDENTIAL),
     **{reason: (f"At the door they need this: {hint}.", None) for reason, hint in HINTS.items()},
-    Reason.TOO_BRIEF: ("They should pause for a moment, and look at the camera.", None),
-    Reason.NOT_LIVE: (
-        "If it was really them, light the face evenly and clean the lens. New shots will not help.",
-        None,
-    ),
+    **dict.fromkeys((Reason.TOO_BRIEF, Reason.LEFT_TOO_SOON), _PAUSE),
+    **dict.fromkeys((Reason.NOT_LIVE, Reason.LIVENESS_UNSURE), _DOUBTED),
+    Reason.TOO_DARK_TO_JUDGE: ("Put more light on the doorway, or give them a card or PIN.", None),
     Reason.WRONG_PIN: ("On the keypad it is their user number, #, the PIN and #.", Cure.SET_PIN),
     Reason.LOST_CARD: ("Someone has the lost card. Find out who was at the door then.", None),
     Reason.SUSPENDED: ("Resume them, if they should be let in.", Cure.CHANGE_TERMS),

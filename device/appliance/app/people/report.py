@@ -15,6 +15,7 @@ from appliance.domain.event import Event
 from appliance.domain.person import Person
 from appliance.domain.reasons import Reason
 from appliance.domain.shot import Shot
+from appliance.recognition.generic_faces import is_generic
 from appliance.recognition.manifest import Design
 from appliance.recognition.scoring import likeness, score_towards, template
 from appliance.recognition.shots import same_person
@@ -106,8 +107,10 @@ def _shot_reports(state: SiteState, person: Person) -> list[ShotReport]:
         others = [each for number, each in own.items() if number != shot.number]
         if matchers := design.matchers_of(vectors.keys() & template(others).keys()):
             score = likeness(matchers[0], template(others), vectors)
-        if shot.number not in stored:
+        if shot.number not in stored or not stored[shot.number].vectors:
             flaw = "not usable with this bundle"
+        elif is_generic(unpack(stored[shot.number].vectors)):
+            flaw = "upside down or unclear"
         elif len(others) > 1 and not same_person(design, template(others), vectors):
             flaw = "unlike their other shots"
         elif shot.quality and shot.quality.merit < POOR_MERIT:

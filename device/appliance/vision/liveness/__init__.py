@@ -1,1 +1,1 @@
-"""Cues that tell a live face from a picture of one."""
+"""Whether a face is live or a picture of one: a file for each cue, and `combine` for what they add up to."""

@@ -1,4 +1,4 @@
-"""Whether a thermal picture shows a warm face where another camera sees a face."""
+"""The cue `thermal`: whether a thermal picture shows a warm face where another camera sees a face."""
 
 from enum import Enum, auto
 
@@ -29,10 +29,15 @@ _AROUND = [(abs(_Y) < 0.6) & (_X < -1.3), (abs(_Y) < 0.6) & (_X > 1.3), (abs(_X)
 
 
 class Warmth(Enum):
+    """What the thermal camera sees where the face is."""
+
     FACE = auto()
     SOMETHING = auto()  # Warm, to a sensor too coarse to tell a face from a warm plate.
     UNSURE = auto()  # All around is as warm as skin.
     NONE = auto()
+
+
+SCORES = {Warmth.FACE: 3.0, Warmth.NONE: -4.0}
 
 
 def shows_shapes(image: Pixels) -> bool:

@@ -1,1 +1,0 @@
-"""One verdict from all the liveness cues."""
