@@ -24,7 +24,7 @@ test-oldest: $(OLDEST)/.test
 		tests/capture tests/vision tests/recognition tests/tools/test_calibration.py $(ARGS)
 
 bench: $(VENV)/.bench
-	@for part in speed scale accuracy risk; do OPENCV_LOG_LEVEL=ERROR $(BIN)/python benchmarks/$$part.py || exit; done
+	@for part in speed scale accuracy risk attacks; do OPENCV_LOG_LEVEL=ERROR $(BIN)/python benchmarks/$$part.py || exit; done
 
 soak: $(VENV)/.test
 	$(BIN)/pytest --thorough --capture no tests/faults

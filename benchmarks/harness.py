@@ -8,9 +8,13 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+from appliance.preparation.standard import Precision, Sources, Tuning, build_standard
+from appliance.recognition.networks import Networks
 
 COMMAND = [sys.executable, "-m", "appliance"]
 
@@ -27,6 +31,12 @@ def data() -> Path:
 
 def models() -> Path:
     return folder_from("APPLIANCE_TEST_MODELS")
+
+
+@cache
+def standard_networks(precision: Precision | None = None) -> Networks:
+    with TemporaryDirectory() as scratch:
+        return Networks.load(build_standard(Path(scratch) / "b", Sources.obtain(models()), Tuning.shipped(), precision))
 
 
 def people_in(root: Path) -> dict[str, list[Path]]:

@@ -10,6 +10,9 @@ from harness import models
 from appliance.arrays import Floats, Pixels
 from appliance.preparation import hub
 from appliance.preparation.rewrite import Graph, fold_weights
+from appliance.preparation.standard import LIVENESS
+from appliance.runtime import Network
+from appliance.vision.normalise import planes
 
 
 class Zoo:
@@ -33,6 +36,30 @@ class Zoo:
             return None
         vector = self.recogniser.feature(self.recogniser.alignCrop(image, faces[0] * self._reduce))[0]
         return vector / np.linalg.norm(vector)
+
+
+class ZooWithLiveness:
+    """Zoo's detector, and the two MiniFASNets on the crops that their authors describe."""
+
+    def __init__(self) -> None:
+        self._detector = cv2.FaceDetectorYN.create(str(models() / hub.YUNET.name), "", (320, 320), 0.9, 0.3, 5000)
+        self._networks = [(Network((models() / each.name).read_bytes()), grow) for each, grow in LIVENESS]
+
+    def live(self, image: Pixels) -> float:
+        """The mean chance that the largest face is live, or 0 with no face."""
+        limit = np.array(image.shape[1::-1])
+        self._detector.setInputSize(limit.tolist())
+        faces = self._detector.detect(image)[1]
+        if faces is None:
+            return 0.0
+        box, chances = max(faces, key=lambda face: face[2])[:4], []
+        for network, grow in self._networks:
+            size = box[2:] * min(grow, *(limit / box[2:]))
+            corner = np.clip(box[:2] + box[2:] / 2 - size / 2, 0, np.maximum(limit - size, 0))
+            (left, top), (right, bottom) = corner.astype(int), (corner + size).astype(int)
+            odds = np.exp(network(planes(cv2.resize(image[top:bottom, left:right], (80, 80))))[0])
+            chances.append(odds[1] / odds.sum())
+        return float(np.mean(chances))
 
 
 class Dlib:

@@ -8,15 +8,15 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 from accuracy import one_person
-from harness import data, models, new_site, people_in, row, share
+from harness import data, new_site, people_in, row, share, standard_networks
 
 from appliance.capture.photos import read_photo
 from appliance.imaging.align import similarity, warp
-from appliance.preparation.standard import Sources, Tuning, build_standard
 from appliance.recognition.experts import View
-from appliance.recognition.networks import Networks
 from appliance.recognition.scoring import claim_threshold, face_alone_threshold
-from appliance.vision.liveness.minifasnet import liveness
+from appliance.vision.liveness.camera_cues import CameraCues
+from appliance.vision.liveness.combine import Liveness
+from appliance.vision.liveness.picture import LivenessPicture
 from appliance.vision.normalise import ARCFACE_POINTS, ARCFACE_SIDE
 from appliance.vision.quality import Quality
 from appliance_training.evaluation.measure import evaluate
@@ -78,24 +78,33 @@ def takes() -> None:
     row("The same, with a stolen card: granted", share(claimed, claims), "0.01%", not claimed)
 
 
-def _standard(folder: str, precision: str | None = None) -> Networks:
-    return Networks.load(build_standard(Path(folder) / "b", Sources.obtain(models()), Tuning.shipped(), precision))
+def one_room() -> None:
+    """Half of the people are enrolled, and each of the others tries every one of their cards."""
+    nuaa = {who: sorted((data() / "nuaa/live" / who).glob("*/*")) for who in people_in(data() / "nuaa/live")}
+    for name, people in (("ORL", people_in(data() / "orl")), ("NUAA", nuaa)):
+        owners, own, others = list(people)[::2], [], []
+        strangers = [photo for who, photos in people.items() if who not in owners for photo in photos]
+        with new_site() as site:
+            for owner in site.enrol({who: people[who][:3] for who in owners}):
+                theirs = people[owner][3:]
+                named = [bool(line["person"]) for line in site.json("verify", *theirs, *strangers, "--claim", owner)]
+                own, others = own + named[: len(theirs)], others + named[len(theirs) :]
+        passed, missed = others.count(True), own.count(False)
+        met = passed <= len(others) / 10_000
+        row(f"{name}: strangers' pictures that pass with a card", share(passed, len(others)), "0.01%", met)
+        row("The same: owners' pictures missed", share(missed, len(own)), "2%", missed <= len(own) / 50)
 
 
 def precision() -> None:
     pairs = read_pairs(data() / "lfw/pairs.txt")
-    with TemporaryDirectory() as scratch:
-        exact, rounded = (
-            100 * evaluate(_standard(scratch, each), pairs).systems[0].accuracy for each in ("float", "int8")
-        )
+    exact, rounded = (100 * evaluate(standard_networks(each), pairs).systems[0].accuracy for each in ("float", "int8"))
     figure = f"{rounded:.2f}% against {exact:.2f}%"
     row(f"Accuracy on {len(pairs.rows):,} LFW pairs, int8 against float", figure, "0.1 points", exact - rounded <= 0.1)
 
 
 def tones() -> None:
     """Groups are by the measured lightness of the cheeks, which says nothing of how people describe themselves."""
-    with TemporaryDirectory() as scratch:
-        networks = _standard(scratch)
+    networks = standard_networks()
     lightness, vectors, usable, live = [], [], [], []
     for photos in people_in(data() / "london").values():
         both = [networks.finder.in_photo(read_photo(photo)) for photo in photos]
@@ -104,7 +113,8 @@ def tones() -> None:
         lightness.append(np.median(cv2.cvtColor(crop, cv2.COLOR_BGR2LAB)[64:78, np.r_[32:44, 68:80], 0]) / 2.55)
         vectors.append([networks.experts.describe(each, enrolling=each is views[0])["sface"] for each in views])
         usable.append(sum(Quality.of(found).flaw(48) is None for found in both))
-        live.append(sum(liveness(networks.liveness, found.image, found.face) >= 0.5 for found in both))
+        cues = [CameraCues(networks.liveness).scores(LivenessPicture(found.image, found.face), 0, 0) for found in both]
+        live.append(sum(Liveness(each).live is True for each in cues))
     matcher = networks.bundle.design.matchers[-1]
     enrolled, probes = np.swapaxes(vectors, 0, 1)
     order = np.argsort(lightness)
@@ -130,6 +140,6 @@ def tones() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sizes, takes, precision, tones)}
+    parts = {part.__name__: part for part in (sizes, takes, one_room, precision, tones)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()
