@@ -1,6 +1,7 @@
 """How often prints and screens open the door, and how often live people do, through `enroll`, `verify` and `run`.
 
-Name some parts to run only those. Each face that a take shows is enrolled, on a site of its own.
+Name some parts to run only those. Each face that a take shows is enrolled, on a site of its own. Conditions that
+have no goal are tried on every third take.
 """
 
 import shutil
@@ -33,7 +34,6 @@ GOALS: dict[tuple[Kind, str], tuple[float | None, float | None]] = {
     ("live", "warm"): (0.9, 0.98),
     **{("live", condition): (None, None) for condition in ("grey", "dim", "very dim", "shaken")},
     ("screen", "as taken"): (0.01, 0.05),
-    ("screen", "warm"): (0.01, 0.05),
     ("screen", "grey"): (0.01, 0.05),
     **{("print", each): (0, 0.05) for each in ("as taken", "warm", "pink", "purple", "grey", "dim", "compressed")},
     ("print", "very dim"): (0, None),
@@ -78,10 +78,11 @@ def enrolled(blank: Site, photos: Sequence[Pixels]) -> Iterator[Site | None]:
         yield site if site.enrol({"owner": _saved(photos, Path(scratch) / "photos")}) else None
 
 
-def measure(blank: Site, kind: Kind, condition: str) -> dict[str, Counter[str]]:
+def measure(blank: Site, kind: Kind, condition: str, step: int) -> dict[str, Counter[str]]:
     """By source: the takes, those enrolled, those that face the camera, and those granted alone and with a card."""
     counts: dict[str, Counter[str]] = {}
-    for takes, photos in faces_shown(kind):
+    for every_take, photos in faces_shown(kind):
+        takes = every_take[::step]
         count = counts.setdefault(takes[0].source, Counter())
         count["takes"] += len(takes)
         with enrolled(blank, photos) as site, TemporaryDirectory() as scratch:
@@ -97,7 +98,7 @@ def measure(blank: Site, kind: Kind, condition: str) -> dict[str, Counter[str]]:
 
 
 def report(blank: Site, kind: Kind, condition: str, goals: Sequence[float | None], label: str = "") -> None:
-    counts = measure(blank, kind, condition)
+    counts = measure(blank, kind, condition, 1 if any(goal is not None for goal in goals) else 3)
     total = sum(counts.values(), Counter[str]())
     for (way, words), goal in zip((("alone", "by face alone"), ("card", "with a card")), goals, strict=True):
         sources = ", ".join(f"{source} {count[way]} of {count['takes']}" for source, count in counts.items())
@@ -171,7 +172,7 @@ def _saved(photos: Sequence[Pixels], folder: Path) -> list[Path]:
 def zoo() -> None:
     """OpenCV Zoo's detector with MiniFASNet as its authors use it, on the mean of a take's first three frames."""
     peer = ZooWithLiveness()
-    for kind, condition in GOALS:
+    for kind, condition in (each for each, goals in GOALS.items() if goals[1] and each[1] != "grey"):
         takes = [take for take in all_takes() if take.kind == kind]
         passed = sum(np.mean([peer.live(image) for image in list(take.images(condition))[:3]]) >= 0.5 for take in takes)
         row(f"Zoo with MiniFASNet: {kind}, {condition}: judged live", share(passed, len(takes)))

@@ -69,10 +69,11 @@ def test_owners_pass_through_a_fisheye_and_in_warm_light(household, data, tmp_pa
     assert [line["person"] for line in household.json("verify", *folders, status=0)] == list("abab")
 
 
-def test_in_the_dark_the_refusal_says_so_and_the_card_works(office, data, tmp_path):
-    dark = saved(tmp_path / "dark", darkened(take(data / "nuaa/live/p01/session1-0000-1"), 0.25, 5))
-    assert office.json("verify", dark)[0]["reason"] == Reason.TOO_DARK_TO_JUDGE
-    assert office.json("verify", dark, "--claim", "p01")[0]["granted"]
+def test_in_the_dark_the_refusal_says_so_and_the_card_works(site, data, liveness, tmp_path):
+    site.enroll("p01", data / "nuaa/live/p01/session2-0000-0")
+    dark = saved(tmp_path / "dark", darkened(take(data / "nuaa/live/p01/session2-0000-1"), 0.15, 4))
+    assert site.json("verify", dark)[0]["reason"] == Reason.TOO_DARK_TO_JUDGE
+    assert site.json("verify", dark, "--claim", "p01")[0]["granted"]
 
 
 def test_a_doubtful_face_is_asked_to_hold_still_and_then_let_in(household, data, tmp_path):

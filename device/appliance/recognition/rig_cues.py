@@ -6,7 +6,7 @@ from appliance.capture.frame import Frame
 from appliance.recognition.spectra import FaceInRig
 from appliance.vision.liveness import thermal
 from appliance.vision.liveness.camera_cues import CameraCues
-from appliance.vision.liveness.combine import Scores
+from appliance.vision.liveness.combine import FIRM, Scores
 from appliance.vision.liveness.minifasnet import LivenessNetwork
 from appliance.vision.liveness.nir import nir_score
 from appliance.vision.liveness.picture import LivenessPicture
@@ -37,6 +37,8 @@ class RigCues:
             warmth = thermal.warmth(heat.image, sighted.expected_in("thermal")) if heat else thermal.Warmth.UNSURE
             scores["thermal"] = thermal.SCORES.get(warmth)
             blinded |= warmth is thermal.Warmth.UNSURE
+            if warmth is thermal.Warmth.FACE and (scores["texture"] or 0) > FIRM:
+                scores["texture"] = None  # It doubts some real faces in infrared, and thermal is the better judge.
         if blinded and (scores["networks"] or 0) > 0:
             scores["networks"] = None
         return scores

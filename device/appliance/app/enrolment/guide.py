@@ -16,6 +16,7 @@ POSES = (
 TURNS = (1, 2)  # Which of them are turns.
 SHOTS_PER_POSE = 4
 LEAST_TURN = 0.1  # About 12 degrees. Swinging a print moves its nose less, since a print is flat.
+LEAST_MOTION = 0.5  # Of the cue of that name, for a face that moves before a still background but does not turn.
 POSE_SECONDS = 6.0  # Someone who cannot turn their head is not kept waiting for ever.
 
 
@@ -58,7 +59,7 @@ class PoseGuide:
         if liveness.firmly_refused:
             return liveness.objection
         turned = all(pose < len(self._poses) and len(self._poses[pose]) > 1 for pose in TURNS)
-        if at_a_camera and not (turned or liveness.is_clear(with_credential=True)):
+        if at_a_camera and not (turned or (liveness.scores.get("motion") or 0) >= LEAST_MOTION):
             return "the face did not turn left and right as asked, and nothing else shows that it is live"
         return Reason.NOT_LIVE if liveness.live is False and not turned else None
 

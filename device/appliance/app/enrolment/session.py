@@ -27,6 +27,7 @@ from appliance.recognition.portrait import Portrait
 from appliance.recognition.rig_cues import RigCues
 from appliance.recognition.shots import MOST_SHOTS, best_varied, group
 from appliance.recognition.spectra import BADLY_LIT, FaceInRig
+from appliance.vision.liveness.combine import Liveness
 from appliance.vision.liveness.picture import LivenessPicture
 from appliance.vision.quality import MOST_TURN, Quality
 
@@ -127,10 +128,10 @@ class EnrolmentSession:
     def _pose(self, sighted: FaceInRig, guide: PoseGuide, cues: RigCues) -> Reason | None:
         """Put the newest candidate to the guide, or take it back if its liveness cannot be judged."""
         picture = LivenessPicture(sighted.found.image, sighted.found.face)
-        if picture.too_near and sighted.frame.live:
+        scores = cues.scores(sighted, picture, bool(sighted.in_nir(self._detector)), track=0)
+        if picture.too_near and Liveness(scores).live is False:
             self._shots.pop()
             return Reason.TOO_NEAR
-        scores = {} if picture.too_near else cues.scores(sighted, picture, bool(sighted.in_nir(self._detector)), 0)
         guide.add(PoseShot(self._shots[-1].quality.turn_right, scores), sighted.frame.time)
         return None
 
