@@ -98,6 +98,12 @@ def test_an_upside_down_camera_enrols_nobody_and_names_nobody(office, data, tmp_
     }
 
 
+def test_the_log_says_once_that_the_camera_is_upside_down(office, data, tmp_path):
+    camera = saved(tmp_path / "camera", inverted(take(data / "nuaa/live/p01/session1-0000-1")) * 2)
+    decisions = [each for each in office.json("run", "--camera", camera) if each["event"] == "decision"]
+    assert [each["code"] for each in decisions] == ["not_upright"]
+
+
 @pytest.mark.parametrize("quarters", [1, 2, 3])
 def test_a_turned_photo_is_enrolled_upright(quarters, site, orl, tmp_path):
     for name in ("s5", "s6"):

@@ -10,6 +10,7 @@ from appliance.vision.liveness.combine import BARS, Bars, Liveness
 
 LEAST_FRAMES = 3
 LEAST_SPAN = 0.1
+QUICK_FRAMES = 4
 WATCH_SECONDS = 0.8  # A face whose liveness is not clear is watched for at least this long.
 LONGEST = 2.0
 CLOCK_SLACK = 1e-4  # Floats, and containers that count in milliseconds, round a frame's time.
@@ -55,8 +56,8 @@ class Attempt:
 
     @property
     def next_due(self) -> float:
-        """When another frame is worth measuring: the first three just span the minimum, the rest are sparser."""
-        early = len(self.readings) < LEAST_FRAMES
+        """When another frame is worth measuring: often at first, for a quick grant, and then less."""
+        early = len(self.readings) < QUICK_FRAMES
         due = self.started + LEAST_SPAN / 2 * len(self.readings) if early else self.readings[-1].time + LEAST_SPAN
         return due - CLOCK_SLACK
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from math import inf
 from typing import TypeAlias
 
-from appliance.access.attempt import LONGEST, Attempt, Reading
+from appliance.access.attempt import LEAST_FRAMES, LONGEST, Attempt, Reading
 from appliance.access.backoff import FailureBackoff
 from appliance.access.decision import Decision
 from appliance.access.policy import FAILURES, is_ready, judge
@@ -21,6 +21,7 @@ from appliance.vision.liveness.combine import BARS, Bars
 CLAIM_SECONDS = 10.0
 GONE_SECONDS = 0.8
 CARD_HOLDER_SECONDS = 5.0  # An unknown face seen this near to a grant by card alone is taken for the card's holder.
+UNFIT = (Reason.NOT_UPRIGHT, Reason.UNCLEAR)
 
 # Given a person and the grant that they have earned, why they may not enter all the same.
 Veto: TypeAlias = Callable[[Person, Reason], Reason | None]
@@ -57,6 +58,7 @@ class AttemptEvaluator:
         self._claim: Claim | None = None
         self._card_holder: tuple[int | None, float] = (None, -inf)  # Their track, or until when it may yet be seen.
         self._last_track: tuple[int | None, float] = (None, -inf)  # And when it was seen.
+        self._unfit: tuple[int | None, int] = (None, 0)  # Its track, and how many frames have shown it so.
         self._usable_at = -inf
         self._flaw = Reason.NO_FACE
 
@@ -106,7 +108,7 @@ class AttemptEvaluator:
         self._keep_in_view(track, now)
         if sighting.flaw:
             self._flaw = sighting.flaw
-            return decisions
+            return decisions + self._refuse_unfit(track, sighting.flaw)
         self._usable_at = now
         if sighting.evidence is None:
             return decisions
@@ -171,6 +173,14 @@ class AttemptEvaluator:
             self._visit.seen_at = now
         if now < self._card_holder[1]:
             self._card_holder = track, -inf
+
+    def _refuse_unfit(self, track: int | None, flaw: Reason) -> list[Decision]:
+        """Such a face starts no attempt, and coming closer will not help, so the log says once why."""
+        if flaw not in UNFIT or self._attempt or self._visit or self._claim:
+            return []
+        last_track, frames = self._unfit
+        self._unfit = track, frames + 1 if track == last_track else 1
+        return [Decision(flaw)] if self._unfit[1] == LEAST_FRAMES else []
 
     def _excuse_card_holder(self, now: float) -> None:
         """Someone who enters by card alone has no face enrolled, so their face has failed at nothing."""

@@ -42,6 +42,7 @@ class FacePipeline:
     def look(self, frame: Frame, focus: Focus) -> Sighting | None:
         """None for a frame that was not worth looking at."""
         resting = focus.track is not None and focus.track == self.last.track and frame.time < focus.measure_from
+        resting |= self.last.flaw in (Reason.UNCLEAR, Reason.NOT_UPRIGHT) and focus.track is None
         if resting and frame.time - self.last.time < KEEP_UP_SECONDS:
             return None
         self.sighted, flaw = self._follow(frame)
