@@ -2,9 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 OLDEST = .cache/oldest
+TRIXIE = .cache/trixie
+PYTHON313 ?= python3.13
+DOOR_TESTS ?= $(filter-out tests/training tests/formats tests/support %/__pycache__,$(patsubst %/,%,$(wildcard tests/*/)))
 PIP = $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint test-oldest bench soak arm
+.PHONY: demo test lint test-oldest test-trixie bench soak arm
 
 demo: $(VENV)/.demo
 	$(BIN)/appliance demo $(ARGS)
@@ -22,6 +25,10 @@ lint: $(VENV)/.test
 test-oldest: $(OLDEST)/.test
 	$(OLDEST)/bin/pytest --numprocesses auto tests/access/test_deciding.py tests/app/test_enrolment.py tests/daemon \
 		tests/capture tests/vision tests/recognition tests/tools/test_calibration.py $(ARGS)
+
+# Raspberry Pi OS Trixie has Python 3.13 and NumPy 2.2, and takes the newest wheels of all else.
+test-trixie: $(TRIXIE)/.test
+	$(TRIXIE)/bin/pytest $(DOOR_TESTS) $(ARGS)
 
 bench: $(VENV)/.bench
 	@for part in speed scale accuracy risk attacks; do OPENCV_LOG_LEVEL=ERROR $(BIN)/python benchmarks/$$part.py || exit; done
@@ -51,4 +58,10 @@ $(OLDEST)/.test: pyproject.toml
 	$(PYTHON) -m venv $(OLDEST)
 	$(OLDEST)/bin/pip install --quiet --editable '.[gpio]' numpy==1.24.2 'opencv-contrib-python-headless==4.11.*' \
 		hypothesis pytest pytest-xdist
+	touch $@
+
+$(TRIXIE)/.test: pyproject.toml
+	$(PYTHON313) -m venv $(TRIXIE)
+	$(TRIXIE)/bin/pip install --quiet --editable '.[console,gpio,mqtt,osdp]' 'numpy==2.2.*' \
+		hypothesis pytest pytest-xdist selenium
 	touch $@

@@ -5,10 +5,12 @@ umask 022
 
 usage() {
     cat <<'END'
-Usage: sudo systemd/install.sh [--bundle standard|builtin|FILE] [--uninstall] [--root DIR]
+Usage: systemd/install.sh [--bundle standard|builtin|FILE] [--models DIR] [--uninstall] [--root DIR]
   --bundle     The bundle of a new site. An existing site keeps its own.
+  --models     Take a new site's networks from DIR, not the hub.
   --uninstall  Remove the service and the program. The site in /var/lib/appliance stays.
   --root       Work under DIR, and leave this machine's packages and services alone.
+It calls sudo itself, and then keeps your proxy, mirror and model variables.
 END
 }
 
@@ -17,12 +19,19 @@ fail() {
     exit 2
 }
 
-root='' uninstall='' bundle=()
+root='' uninstall='' init=() arguments=("$@")
 while (($#)); do
     case $1 in
-    --root | --bundle)
+    --root | --bundle | --models)
         [[ ${2:-} ]] || fail "$1 needs a value; see --help"
-        if [[ $1 == --root ]]; then root=$(realpath -m -- "$2"); else bundle=(--bundle "$2"); fi
+        case $1 in
+        --root) root=$(realpath -m -- "$2") ;;
+        --bundle) init+=(--bundle "$2") ;;
+        --models)
+            [[ -d $2 ]] || fail "$2: no such folder of networks"
+            init+=(--from "$2")
+            ;;
+        esac
         shift
         ;;
     --uninstall) uninstall=yes ;;
@@ -32,7 +41,10 @@ while (($#)); do
     shift
 done
 root=${root%/}
-((EUID == 0)) || fail "run this with sudo"
+if (($(id -u))); then
+    kept=http_proxy,https_proxy,no_proxy,HTTP_PROXY,HTTPS_PROXY,NO_PROXY,PIP_INDEX_URL,HF_ENDPOINT,APPLIANCE_MODELS
+    exec sudo --preserve-env="$kept" "$(realpath "$0")" "${arguments[@]}"
+fi
 
 checkout=$(dirname "$(dirname "$(realpath "$0")")")
 python=/usr/bin/python3 # Only the system's own Python sees the system's picamera2.
@@ -47,9 +59,14 @@ on_this_machine() {
     [[ $root ]] || "$@"
 }
 
+has_mlx90640() {
+    grep -qs '^[^#]*model *=.*mlx90640' "$home/config.toml"
+}
+
 install_packages() {
     local packages=(python3-venv) absent=() package
     [[ ! -f $boot ]] || packages+=(python3-picamera2)
+    ! has_mlx90640 || packages+=(python3-dev gcc) # Its library brings modules that pip must compile.
     for package in "${packages[@]}"; do
         [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || absent+=("$package")
     done
@@ -61,7 +78,8 @@ install_packages() {
 
 # Beside the release in use, which goes on running if this fails.
 build_release() {
-    local limits=()
+    local limits=() extras=console,gpio,mqtt,osdp
+    ! has_mlx90640 || extras+=,mlx90640
     # picamera2's compiled helpers are built for the system's NumPy, and newer OpenCV wheels demand NumPy 2.
     if [[ $("$python" -c 'import numpy; print(numpy.__version__)' 2>/dev/null) == 1.* ]]; then
         limits=('numpy<2' 'opencv-contrib-python-headless<4.12')
@@ -69,7 +87,7 @@ build_release() {
     # pip builds inside the source, and would leave root's files in the checkout.
     cp -R "$checkout"/{pyproject.toml,README.md,device,training,exports} "$source"
     "$python" -m venv --system-site-packages "$release"
-    "$release/bin/python" -m pip install --quiet --disable-pip-version-check "${source}[console,gpio,mqtt,osdp]" "${limits[@]}"
+    "$release/bin/python" -m pip install --quiet --disable-pip-version-check "${source}[$extras]" "${limits[@]}"
     ORT_DISABLE_TELEMETRY=1 "$release/bin/python" -P -c 'import appliance.tools.doctor, onnxruntime'
 }
 
@@ -87,7 +105,7 @@ make_site() {
             fail "the new release cannot open the site, so the one before stays in use"
         fi
     else
-        APPLIANCE_HOME=$home "$release/bin/appliance" init "${bundle[@]}" </dev/null
+        APPLIANCE_HOME=$home "$release/bin/appliance" init "${init[@]}" </dev/null
     fi
 }
 
@@ -105,11 +123,12 @@ switch_release() {
     find "$program" -maxdepth 1 -name 'release-*' ! -name "$(readlink "$program/current")" -exec rm -rf {} +
 }
 
-# Without this the kernel keeps a pin driven after its process has died.
-ask_for_strict_gpiod() {
-    if [[ -f $boot ]] && ! grep -q '^dtparam=strict_gpiod' "$boot"; then
-        printf '\n[all]\ndtparam=strict_gpiod\n' >>"$boot"
-        echo "Added dtparam=strict_gpiod to $boot. Reboot before you wire the lock."
+# A value that the owner has chosen for the same parameter stays.
+add_boot_parameter() {
+    local parameter=$1 advice=$2
+    if [[ -f $boot ]] && ! grep -Eq "^dtparam=(.*,)?${parameter%=*}\b" "$boot"; then
+        printf '\n[all]\ndtparam=%s\n' "$parameter" >>"$boot"
+        echo "Added dtparam=$parameter to $boot. $advice"
     fi
 }
 
@@ -134,7 +153,12 @@ release=$(mktemp -d "$program/release-XXXXXX")
 trap 'rm -rf "$source" ${release:+"$release"}' EXIT
 chmod 755 "$release"
 build_release
-ask_for_strict_gpiod
+# Without this the kernel keeps a pin driven after its process has died.
+add_boot_parameter strict_gpiod "Reboot before you wire the lock."
+if has_mlx90640; then
+    add_boot_parameter i2c_arm=on "Reboot to use the MLX90640."
+    add_boot_parameter i2c_arm_baudrate=400000 "Reboot to use the MLX90640 at its full rate."
+fi
 make_site
 switch_release
 echo "Installed. Describe the wiring in $home/config.toml, restart the service, and run: sudo appliance doctor --walk"

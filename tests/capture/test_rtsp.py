@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 
 from appliance.capture.recording import Recording
 from appliance.capture.rtsp import DRIFT, Stream, StreamClock, _whole
+from appliance.config.tls import Trust
 from appliance.domain.errors import ApplianceError
+from support.certificates import home_made
 from support.sites import missing, one_error
 from support.streaming import NetworkCamera
 
@@ -51,8 +53,17 @@ def test_red_stays_red_and_faults_are_told_without_the_password(mediamtx, tmp_pa
         assert "s3cret" not in "".join(traceback.format_exception(error))
 
 
+def test_rtsps_needs_the_cameras_authority_or_its_fingerprint(mediamtx, tmp_path):
+    identity = home_made(tmp_path)
+    with NetworkCamera(mediamtx, tmp_path, [np.full((240, 320, 3), 99, np.uint8)], identity=identity) as camera:
+        with pytest.raises(ApplianceError, match=identity.fingerprint):
+            next(Stream(camera.secure_address).frames())
+        for trust in (Trust(ca_file="ca.crt"), Trust(fingerprint=identity.fingerprint)):
+            assert next(Stream(camera.secure_address, trust=trust, home=tmp_path).frames()).image.shape == (240, 320, 3)
+
+
 def test_an_address_of_another_kind_is_refused_without_its_password(builtin_site):
-    assert "s3cret" not in one_error(builtin_site("run", "--camera", "http://admin:s3cret@127.0.0.1/video"))
+    assert "s3cret" not in one_error(builtin_site("run", "--camera", "ftp://admin:s3cret@127.0.0.1/video"))
 
 
 @given(st.lists(st.floats(0, 10), min_size=1, max_size=30), st.floats(-1e5, 1e5))

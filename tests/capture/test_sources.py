@@ -11,14 +11,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from appliance.capture import attached, infrared, picamera
+from appliance.capture import attached, infrared, picamera, thermal
 from appliance.capture.frame import Frame
 from appliance.capture.recording import Recording
 from appliance.capture.sources import cameras_of
+from appliance.cli.models import init
 from appliance.config.cameras import CameraConfig
 from appliance.domain.camera_names import label
 from appliance.domain.errors import ApplianceError
 from support import fake_cameras as fakes
+from support.camera_drivers.picamera2 import IMX219, IMX708
+from support.sites import Site
 
 DEVICE = "/dev/v4l/by-path/usb-0:1:1.0-video-index0"
 RED = np.full((480, 640, 3), (20, 20, 220), np.uint8)
@@ -66,6 +69,12 @@ SOURCES = {
     "steady": ("nir", usb(greys(80, 80), "nir")),
     "strobe": ("nir", usb(greys(30, 110, 30, 110), "nir", strobe=True)),
     "lepton": ("thermal", usb(fakes.lepton([ramp(120, 160)] * 2), "thermal", model="lepton")),
+    "flat lepton": ("thermal", usb(fakes.lepton([ramp(120, 160)] * 2, flat=True), "thermal", model="lepton")),
+    "flat p2pro": ("thermal", usb(fakes.infiray([ramp(192, 256)] * 2, flat=True), "thermal", model="p2pro")),
+    "starting": (
+        "thermal",
+        usb(fakes.lepton([np.full((120, 160), -273.15), *[ramp(120, 160)] * 2]), "thermal", model="lepton"),
+    ),
     "p2pro": ("thermal", usb(fakes.infiray([ramp(192, 256)] * 2), "thermal", model="p2pro")),
     "tc001": ("thermal", usb(fakes.infiray([ramp(192, 256)] * 2), "thermal", model="tc001")),
     "mlx90640": ("thermal", mlx),
@@ -100,6 +109,7 @@ def test_a_source_gives_true_values_then_reports_its_loss_and_lets_go(spectrum, 
     ],
 )
 def test_a_source_of_the_wrong_kind_is_refused(plug, cause, monkeypatch):
+    monkeypatch.setattr(thermal, "STARTING_SECONDS", 0)
     with pytest.raises(ApplianceError, match=cause):
         next(plug(monkeypatch)[0])
 
@@ -186,7 +196,14 @@ def test_attached_cameras_are_listed_with_lines_that_the_config_takes(monkeypatc
     "settings",
     [
         {"source": True},
-        {"source": "http://admin:hunter2@127.0.0.1/"},
+        {"source": "ftp://admin:hunter2@127.0.0.1/"},
+        {"source": "none", "nir": {"source": 1}},
+        {"rotate": 45},
+        {"crop": {"left": 0.5, "right": 0.5}},
+        {"crop": {"top": 100}},
+        {"aspect": "16:0"},
+        {"aspect": "99:1"},
+        {"fingerprint": "AB:CD"},
         {"width": 640},
         {"strobe": True},
         {"spectrum": "nir", "nir": {"source": 1}},
@@ -208,3 +225,30 @@ def test_a_deep_thermal_recording_keeps_its_values(tmp_path):
     values = (ramp(120, 160) * 100 + 27315).astype(np.uint16)
     cv2.imwrite(str(tmp_path / "ramp.png"), values)
     assert np.array_equal(next(Recording(tmp_path / "ramp.png", "thermal").frames()).image, values)
+
+
+@pytest.mark.parametrize(
+    ("modes", "mode", "shape"), [(IMX708, (2304, 1296), (720, 1280)), (IMX219, (1640, 1232), (960, 1280))]
+)
+def test_a_pi_camera_sees_its_whole_field(modes, mode, shape, monkeypatch):
+    library = fakes.plug_pi(monkeypatch, {"/base/a": [RED]})
+    monkeypatch.setattr(library, "sensor_modes", modes)
+    assert next(frames_of(source="picamera2")).image.shape[:2] == shape
+    assert library.last.mode["size"] == mode
+
+
+@pytest.mark.parametrize("name", ["/base/a", "/base/noir"])
+def test_init_writes_the_camera_that_it_finds(name, monkeypatch, tmp_path):
+    fakes.plug_pi(monkeypatch, {name: []})
+    monkeypatch.setenv("APPLIANCE_HOME", str(tmp_path / "site"))
+    init("builtin")
+    assert Site(tmp_path / "site").folder.config().camera == CameraConfig(source=f"picamera2:{name}")
+
+
+@pytest.mark.parametrize(("hertz", "rate"), [(100_000, 2), (400_000, 4)])
+def test_an_mlx90640_can_be_reopened_and_keeps_to_its_bus(hertz, rate, monkeypatch, tmp_path):
+    sensor = fakes.plug_mlx(monkeypatch, [ramp(24, 32)] * 3)
+    monkeypatch.setattr(thermal, "I2C_CLOCK", tmp_path / "clock")
+    thermal.I2C_CLOCK.write_bytes(hertz.to_bytes(4))
+    assert [next(frames_of("thermal", model="mlx90640")).image.shape for _ in range(3)] == [(24, 32)] * 3
+    assert sensor.last.refresh_rate == rate

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import ssl
 import subprocess
 from datetime import datetime
 from pathlib import Path
@@ -15,11 +16,14 @@ from appliance.app.console_access import make_certificate
 from appliance.app.door_orders import GetStatus, Lockdown, Swipe
 from appliance.config.console import ConsoleConfig
 from appliance.config.file import load_config
+from appliance.config.mqtt import MqttConfig
 from appliance.daemon.daemon import Daemon
 from appliance.domain.errors import ApplianceError
 from appliance.domain.reasons import Reason
+from appliance.integrations.mqtt import Bridge
 from appliance.integrations.tickets import VALID_SECONDS, Tickets
-from support.broker import DISCOVERY, DOOR, Broker, free_port
+from support.broker import DISCOVERY, DOOR, Broker, free_port, listens
+from support.certificates import home_made
 from support.rig import CARD, CONTACT, RELAY, WIRING, Rig, until
 
 COMMAND = f"{DOOR}/command"
@@ -178,6 +182,31 @@ def test_tls_and_a_password_that_stays_secret(settings, fault, rig, broker, capf
         enter(rig, daemon)
     assert SECRET not in f"{daemon.events}{capfd.readouterr()}"
     assert not any(SECRET.encode() in path.read_bytes() for path in home.glob("site.db*"))
+
+
+@pytest.mark.parametrize("trust", ["authority", "fingerprint", "another fingerprint"])
+def test_a_home_made_certificate_passes_where_python_is_strict(trust, broker, tmp_path, monkeypatch):
+    def as_in_python_313(usual=ssl.create_default_context, **arguments):
+        context = usual(**arguments)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", as_in_python_313)
+    identity, port = home_made(tmp_path), free_port()
+    broker.start(
+        f"listener {port} 127.0.0.1\nallow_anonymous true\ncertfile {identity.certificate}\nkeyfile {identity.key}\n"
+    )
+    until(lambda: listens(port))
+    keys = {"authority": {"ca_file": "ca.crt"}, "fingerprint": {"fingerprint": identity.fingerprint}}
+    config = MqttConfig(host="127.0.0.1", port=port, tls=True, **keys.get(trust, {"fingerprint": "0" * 64}))
+    bridge = Bridge(config, tmp_path, None, print)
+    if trust in keys:
+        client = bridge._connect()
+        with client.socket() as link:
+            assert link.cipher()
+    else:
+        with pytest.raises(OSError, match=identity.fingerprint):
+            bridge._connect()
 
 
 def test_the_vision_process_is_not_given_the_password(builtin_site):

@@ -91,6 +91,16 @@ def test_root_leaves_no_file_that_the_service_cannot_read(rig, orl, standard, tm
     assert set(owners.values()) == {(990, 991)}
 
 
+def test_the_installer_takes_proxy_and_model_variables_through_sudo(tmp_path):
+    for name, script in {"id": "echo 1000", "sudo": 'printf "%s\\n" "$@"'}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    words = [str(SYSTEMD.resolve() / "install.sh"), "--root", str(tmp_path / "a root")]
+    kept, *command = run(*words, PATH=f"{tmp_path}:{os.environ['PATH']}").stdout.splitlines()
+    assert {"https_proxy", "HF_ENDPOINT", "APPLIANCE_MODELS"} <= set(kept.removeprefix("--preserve-env=").split(","))
+    assert command == words
+
+
 def test_the_installer_installs_upgrades_and_uninstalls(tmp_path):
     as_root()
     program("systemd-sysusers")
@@ -107,15 +117,17 @@ def test_the_installer_installs_upgrades_and_uninstalls(tmp_path):
     def appliance(*words):
         return run(command, *words, APPLIANCE_HOME=str(home), **borrowed).stdout
 
-    install("--bundle", "builtin")
+    assert "no such folder" in install("--models", tmp_path / "absent", status=2).stderr
+    install("--bundle", "builtin", "--models", tmp_path)
     first = command.resolve()
     appliance("enroll", "Ann", "--factors", "credential", "--card", "1", "--consent", "for a test")
-    (home / "config.toml").write_text("door.release_seconds = 7")
+    (home / "config.toml").write_text(settings := 'camera.thermal.model = "mlx90640"')
     install()
     assert not first.exists()
     assert "Ann" in appliance("people", "list")
-    assert (home / "config.toml").read_text() == "door.release_seconds = 7"
-    assert boot.read_text() == "[cm4]\notg_mode=1\n[all]\ndtparam=strict_gpiod\n"
+    assert (home / "config.toml").read_text() == settings
+    added = (f"\n[all]\ndtparam={each}\n" for each in ("strict_gpiod", "i2c_arm=on", "i2c_arm_baudrate=400000"))
+    assert boot.read_text() == "[cm4]\notg_mode=1" + "".join(added)
     (user,) = (line.split(":") for line in (root / "etc/passwd").read_text().splitlines())
     assert {path.stat().st_uid for path in (home, *home.iterdir())} == {int(user[2])}
     assert (root / "etc/systemd/system/multi-user.target.wants/appliance.service").is_symlink()

@@ -4,6 +4,7 @@ import hashlib
 import json
 import threading
 import zipfile
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
@@ -37,6 +38,8 @@ def mirror(models):
             server.requests += 1
             if server.mode == "silent":
                 finished.wait(30)
+            elif self.path.startswith("/busy") or (server.mode == "busy at first" and server.requests < 3):
+                self.send_error(503)
             elif server.mode == "refusing" or not files[self.path].exists():
                 self.send_error(404)
             else:
@@ -70,10 +73,23 @@ def test_a_bad_hub_makes_a_network_unavailable_and_caches_nothing(mode, mirror, 
     mirror.mode = mode
     monkeypatch.setenv("HF_ENDPOINT", mirror.address)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setattr(hub, "SILENCE_SECONDS", 0.5)
+    monkeypatch.setattr(hub, "SILENCE_SECONDS", 0.2)
+    monkeypatch.setattr(hub, "PAUSES", (0, 0))
     with pytest.raises(hub.NetworkUnavailable, match=hub.YUNET.name):
         hub.obtain(hub.YUNET, None)
     assert not list(tmp_path.rglob("*.onnx"))
+
+
+def test_a_download_is_tried_again_and_then_elsewhere(mirror, tmp_path, monkeypatch):
+    monkeypatch.setattr(hub, "PAUSES", (0, 0, 0))
+    monkeypatch.setattr(hub, "HUB", f"{mirror.address}/busy")
+    network = replace(hub.YUNET, second_folder=f"{mirror.address}/{hub.YUNET.hub_path.rpartition('/')[0]}")
+    for mode, endpoint, requests in (("busy at first", mirror.address, 3), ("good", "", 2)):
+        mirror.mode, mirror.requests = mode, 0
+        monkeypatch.setenv("HF_ENDPOINT", endpoint)
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / mode))
+        assert network.matches(hub.obtain(network, None))
+        assert mirror.requests == requests
 
 
 def test_init_falls_back_to_builtin_only_when_no_bundle_was_named(mirror, tmp_path):

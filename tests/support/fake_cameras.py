@@ -16,8 +16,9 @@ DRIVERS = Path(picamera2.__file__).parent
 class Usb:
     """A V4L2 device behind `cv2.VideoCapture`. `formats` gives the raw frames of each format, the default first."""
 
-    def __init__(self, formats, size=(640, 480)):
-        self._formats, self._size = formats, size
+    def __init__(self, formats, size=(640, 480), flat=False):
+        """`flat` gives unconverted frames as OpenCV 4.11 does, in one row of bytes."""
+        self._formats, self._size, self._flat = formats, size, flat
         self.is_open = False
 
     def open(self):
@@ -42,7 +43,7 @@ class Usb:
         self._frames = self._frames or iter(self._formats[self._format])
         raw = next(self._frames, None)
         if raw is None or not self._settings[cv2.CAP_PROP_CONVERT_RGB]:
-            return raw is not None, raw
+            return raw is not None, raw.view(np.uint8).reshape(1, -1) if raw is not None and self._flat else raw
         if self._format == "YUYV":
             return True, cv2.cvtColor(raw, cv2.COLOR_YUV2BGR_YUYV)
         return True, cv2.cvtColor((raw >> 8 * (raw.itemsize - 1)).astype(np.uint8), cv2.COLOR_GRAY2BGR)
@@ -59,16 +60,16 @@ def colour_webcam(pictures):
     return Usb({"YUYV": [cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_YUYV) for picture in pictures]})
 
 
-def lepton(scenes, radiometric=True):
+def lepton(scenes, radiometric=True, flat=False):
     """From degrees, with two rows of telemetry."""
     words = [np.vstack([(scene + 273.15) * 100, np.zeros((2, 160))]).round().astype(np.uint16) for scene in scenes]
     false_colour = {"YUYV": [np.full((120, 160, 2), 128, np.uint8)] * len(scenes)}
-    return Usb(false_colour | ({"Y16 ": words} if radiometric else {}), (160, 120))
+    return Usb(false_colour | ({"Y16 ": words} if radiometric else {}), (160, 122 if radiometric else 120), flat)
 
 
-def infiray(scenes):
+def infiray(scenes, flat=False):
     words = [np.vstack([np.full((192, 256), 0x8080), (scene + 273.15) * 64]).round().astype("<u2") for scene in scenes]
-    return Usb({"YUYV": [each.view(np.uint8).reshape(384, 256, 2) for each in words]}, (256, 384))
+    return Usb({"YUYV": [each.view(np.uint8).reshape(384, 256, 2) for each in words]}, (256, 384), flat)
 
 
 def plug_pi(monkeypatch, scenes):
@@ -86,12 +87,24 @@ def plug_mlx(monkeypatch, scenes):
             raise RuntimeError("Too many retries")
         buffer[:] = waiting.pop(0).ravel().tolist()
 
+    class Sensor:
+        """It has one bad pixel, as the data sheet allows."""
+
+        brokenPixels, outlierPixels, getFrame = [], [], staticmethod(get_frame)
+
+        def __init__(self, bus):
+            Sensor.last = self
+            self.outlierPixels.append(100)
+            if len(self.outlierPixels) > 1:
+                raise RuntimeError("Adjacent outlier pixels")
+
     modules = {
         "board": SimpleNamespace(SCL=3, SDA=2),
         "busio": SimpleNamespace(I2C=lambda scl, sda: nullcontext()),
         "adafruit_mlx90640": SimpleNamespace(
-            MLX90640=lambda bus: SimpleNamespace(getFrame=get_frame), RefreshRate=SimpleNamespace(REFRESH_8_HZ=4)
+            MLX90640=Sensor, RefreshRate=SimpleNamespace(REFRESH_2_HZ=2, REFRESH_8_HZ=4)
         ),
     }
     for name, module in modules.items():
         monkeypatch.setitem(sys.modules, name, module)
+    return Sensor

@@ -17,12 +17,18 @@ PASSWORD, PASSWORD_IN_ADDRESS = "s3cret@door", "s3cret%40door"
 class NetworkCamera:
     """`stamp` may mark each picture just before it is encoded."""
 
-    def __init__(self, program, folder, pictures, stamp=lambda picture: picture):
+    def __init__(self, program, folder, pictures, stamp=lambda picture: picture, identity=None):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.host = f"127.0.0.1:{probe.getsockname()[1]}"
         self.address = f"rtsp://admin:{PASSWORD_IN_ADDRESS}@{self.host}/door"
         users = [{"user": "admin", "pass": PASSWORD, "permissions": [{"action": "publish"}, {"action": "read"}]}]
         settings = {"rtspAddress": self.host, "rtspTransports": ["tcp"], "authInternalUsers": users}
+        if identity:
+            with socket.create_server(("127.0.0.1", 0)) as probe:
+                secure = f"127.0.0.1:{probe.getsockname()[1]}"
+            self.secure_address = self.address.replace(self.host, secure).replace("rtsp:", "rtsps:")
+            settings |= {"rtspEncryption": "optional", "rtspsAddress": secure}
+            settings |= {"rtspServerCert": str(identity.certificate), "rtspServerKey": str(identity.key)}
         off = dict.fromkeys(("rtmp", "hls", "webrtc", "srt", "api", "metrics", "pprof", "playback"), False)
         (folder / "mediamtx.yml").write_text(json.dumps({**settings, **off, "paths": {"door": {}}}))
         self._command, self._pictures, self._stamp = [program, folder / "mediamtx.yml"], pictures, stamp

@@ -26,12 +26,16 @@ def test_a_sound_site_passes_and_each_fault_comes_with_its_cure(rig, tmp_path):
     assert "cable" in found["camera"]
 
 
+@pytest.mark.parametrize(("chip", "own", "other"), [("bcm2712", "rp1", "bcm2835"), ("bcm2711", "bcm2835", "rp1")])
 @pytest.mark.parametrize(("persists", "sound"), [("Y", False), ("N", True)])
-def test_strict_gpiod_the_clock_and_the_disk(persists, sound, rig, tmp_path, monkeypatch):
+def test_strict_gpiod_the_clock_and_the_disk(chip, own, other, persists, sound, rig, tmp_path, monkeypatch):
     rig.configure('groups.staff = "days"\nschedules.days = "08:00-18:00"')
-    setting = tmp_path / "pinctrl_rp1/parameters/persist_gpio_outputs"
-    setting.parent.mkdir(parents=True)
-    setting.write_text(persists + "\n")
+    for driver, value in ((own, persists), (other, "Y")):
+        setting = tmp_path / f"pinctrl_{driver}/parameters/persist_gpio_outputs"
+        setting.parent.mkdir(parents=True)
+        setting.write_text(value + "\n")
+    monkeypatch.setattr(doctor, "BOARD", tmp_path / "compatible")
+    doctor.BOARD.write_text(f"raspberrypi,model-b\0brcm,{chip}\0")
     monkeypatch.setattr(doctor, "KERNEL_MODULES", tmp_path)
     monkeypatch.setattr(doctor, "LEAST_FREE_BYTES", 0 if sound else 2**70)
     monkeypatch.setattr("appliance.app.clock.SYNCHRONISED", tmp_path if sound else tmp_path / "absent")

@@ -15,8 +15,7 @@ from appliance.capture.photos import decode
 from appliance.capture.recording import Replay
 from appliance.capture.rig import Rig
 from appliance.capture.sources import cameras_of, open_recording
-from appliance.config.cameras import CameraConfig
-from appliance.domain.camera_names import STARTING
+from appliance.domain.camera_names import HAS_NO_CAMERA, NO_CAMERA, STARTING
 from appliance.domain.errors import Unavailable
 
 POLL_SECONDS = 0.25
@@ -28,12 +27,14 @@ def door_frames(client: Client, camera: str | None, paced: bool = True) -> Gener
         while True:
             yield _frame(client.send(TakePicture()))
     config = client.site.config()
-    choice, settings = CameraChoice.of(config, camera), CameraConfig() if camera else config.camera
+    choice, settings = CameraChoice.of(config, camera), config.camera.alone() if camera else config.camera
+    if choice.source == NO_CAMERA:
+        raise Unavailable(HAS_NO_CAMERA)
     if choice.live:
-        with closing(Rig(cameras_of(settings, choice.source))) as rig:
+        with closing(Rig(cameras_of(settings, choice.source, client.site.home))) as rig:
             yield from _until_blind(rig)
     else:
-        recording = open_recording(Path(choice.source), settings.spectrum, settings)
+        recording = open_recording(Path(choice.source), settings.spectrum, config.camera, alone=bool(camera))
         yield from (Feed(Replay(recording)) if paced else recording).frames()
 
 

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal, Protocol
 
+from appliance.domain.camera_names import NO_CAMERA
 from appliance.domain.checked import Checked
 from appliance.domain.credential import Credential
 from appliance.domain.event import Event
@@ -20,7 +21,7 @@ class Status(Checked):
     contact: Literal["open", "closed"] | None  # None where none is wired.
     inputs: dict[Input, bool]  # Whether each that is wired is active.
     alarms: list[Alarm]
-    vision: str  # "ready", or the fault.
+    vision: str  # "ready", "none" for a door with no camera, or the fault.
     sensors: dict[Spectrum, str]  # The same, for each live camera.
     links: dict[str, str]  # And for the OSDP reader and panel, the broker and the console, where in use.
     clock_trusted: bool
@@ -28,8 +29,8 @@ class Status(Checked):
     restart_for: list[str]  # Keys that a reload has read and could not apply.
 
     @property
-    def sensors_ready(self) -> bool:
-        return all(state == "ready" for state in self.sensors.values())
+    def cameras_ready(self) -> bool:
+        return self.vision in ("ready", NO_CAMERA) and all(state == "ready" for state in self.sensors.values())
 
 
 class Picture(Checked):

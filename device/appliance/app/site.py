@@ -77,11 +77,11 @@ class Site:
         if self.database_path.exists():
             raise Conflict(f"{self.home}: already a site", Cure.CHANGE_BUNDLE)
 
-    def create(self, bundle: Path) -> None:
+    def create(self, bundle: Path, starter: str = STARTER) -> None:
         """The database comes last, since its presence is what makes the folder a site."""
         self.require_absent()
         if not self.config_path.exists():
-            write_whole(self.config_path, STARTER.encode())
+            write_whole(self.config_path, starter.encode())
         load_config(self.config_path)
         self.config_path.chmod(0o600)
         # A key left without its database may still be the only one for a copy of that database.

@@ -32,6 +32,11 @@ class Attached:
         table = "[camera]" if self.spectrum == "visible" else f"[camera.{self.spectrum}]"
         return [table, *(f"{key} = {json.dumps(value)}" for key, value in self.settings.items())]
 
+    @property
+    def main_lines(self) -> tuple[str, ...]:
+        """Its keys as the main camera. A NoIR module sees daylight too, so only a flashing camera is set as NIR."""
+        return (*self.lines[1:], *['spectrum = "nir"'] * ("strobe" in self.settings))
+
 
 def attached() -> Iterator[Attached]:
     """What cannot be opened is left out: a driver that is not installed, or a node that carries only metadata."""
@@ -44,6 +49,12 @@ def attached() -> Iterator[Attached]:
             yield _on_usb(str(link), (DESCRIPTIONS / node.name / "name").read_text(errors="replace").strip())
     with suppress(ApplianceError), closing(Mlx90640().frames()) as frames:
         yield Attached("MLX90640", next(frames).spectrum, {"model": "mlx90640"})
+
+
+def main_camera() -> Attached | None:
+    """The likeliest camera for a new site: the first that is not thermal, and by choice a colour one."""
+    found = [each for each in attached() if each.spectrum != "thermal"]
+    return min(found, key=lambda each: each.spectrum != "visible", default=None)
 
 
 def _on_usb(source: str, name: str) -> Attached:

@@ -20,7 +20,7 @@ class CameraChoice:
         source = given or config.camera.source
         choice = cls(source, camera_names.is_live(source))
         if not choice.live and not Path(source).exists():
-            raise NotFound(f"{choice.label}: no such file, folder, camera or rtsp:// stream")
+            raise NotFound(f"{choice.label}: no such file, folder, camera, or rtsp:// or http:// stream")
         return choice
 
     @property

@@ -21,7 +21,9 @@ from appliance.domain.kinds import Spectrum
 from appliance.imaging.light import levels
 from appliance.imaging.motion import MOTION_LEVELS, thumbnail_of
 
-DEFAULT_SIZE = (1280, 720)
+DEFAULT_WIDTH = 1280
+WHOLE_FIELD = 0.95  # Of the sensor. Binned modes lose a few rows and columns.
+LEAST_RATE = 25
 FIRST_FRAME_SECONDS, FRAME_SECONDS = 5.0, 1.0
 IDLE_SECONDS = 0.1  # The large picture of a still, empty scene is copied only this often.
 FACE_SECONDS = 3.0  # How long after a face the exposure stays as it was.
@@ -98,11 +100,15 @@ class PiCamera:
         raise Unavailable(f"camera {self.name}: not found; `appliance cameras` lists those attached")
 
     def _capture(self, camera: Any) -> Iterator[Frame]:
-        size = self.size or DEFAULT_SIZE
+        mode = _full_field_mode(camera.sensor_modes, self.size[0] if self.size else DEFAULT_WIDTH)
+        sensor = {"output_size": mode["size"], "bit_depth": mode["bit_depth"]} if mode else {}
+        # A picture of another shape than the sensor's would be cut from its middle.
+        shape = mode["size"][1] / mode["size"][0] if mode else 9 / 16
+        size = self.size or (DEFAULT_WIDTH, round(DEFAULT_WIDTH * shape / 8) * 8)
         width, height = (side // 4 * 2 for side in size)
         # picamera2's RGB888 is blue, green, red in memory.
         streams = {"main": {"format": "RGB888", "size": size}, "lores": {"format": "YUV420", "size": (width, height)}}
-        camera.configure(camera.create_video_configuration(**streams, buffer_count=4, queue=False))
+        camera.configure(camera.create_video_configuration(**streams, sensor=sensor, buffer_count=4, queue=False))
         camera.start()
         exposure, patience = Exposure(), FIRST_FRAME_SECONDS
         shown, shown_at = np.zeros((24, 32), np.uint8), -inf
@@ -119,6 +125,22 @@ class PiCamera:
             if image is not None:
                 shown, shown_at = thumbnail, now
                 yield Frame(image, now, self.spectrum, expose_for=exposure.expose_for)
+
+
+def _full_field_mode(modes: list[dict[str, Any]], width: int) -> dict[str, Any] | None:
+    """Left to itself, picamera2 takes the mode nearest in size, which on the usual sensors sees only the middle."""
+    fields = [(mode["crop_limits"][2] * mode["crop_limits"][3], mode) for mode in modes if "crop_limits" in mode]
+    whole = [mode for area, mode in fields if area >= WHOLE_FIELD * max(area for area, _ in fields)]
+    return min(
+        whole,
+        key=lambda mode: (
+            mode["size"][0] < width,
+            mode["fps"] < LEAST_RATE,
+            abs(mode["size"][0] - width),
+            -mode["bit_depth"],
+        ),
+        default=None,
+    )
 
 
 def attached() -> dict[str, str]:

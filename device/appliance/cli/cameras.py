@@ -43,7 +43,7 @@ def cameras(
                 say(line)
     if not found:
         warn("No free camera was found; a running daemon holds its own.")
-        warn('For a network camera, put source = "rtsp://HOST/PATH" under [camera].')
+        warn('For a network camera, put source = "rtsp://HOST/PATH" or "http://HOST/PATH" under [camera].')
 
 
 def calibrate(

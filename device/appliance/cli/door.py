@@ -26,7 +26,7 @@ class Switch(StrEnum):
 def run(
     camera: Annotated[
         str | None,
-        typer.Option(metavar="SOURCE", help="A camera, or a recording to play. By default the config's."),
+        typer.Option(metavar="SOURCE", help="A camera, a recording to play, or none. By default the config's."),
     ] = None,
     no_names: Annotated[
         bool, typer.Option("--no-names", help="Name nobody, for output that is kept after people are removed.")

@@ -31,13 +31,17 @@ def init(
     """
     from appliance.app.maintenance import CreateSite
     from appliance.app.models.choice import chosen_bundle
+    from appliance.capture.attached import main_camera
 
     site = the_site()
     site.require_absent()
+    camera = None if site.config_path.exists() else main_camera()
     with download_progress() as progress, chosen_bundle(bundle, models, progress) as choice, site_client() as client:
-        client.send(CreateSite(bundle=choice.networks.bundle.path))
+        client.send(CreateSite(bundle=choice.networks.bundle.path, camera=camera.main_lines if camera else ()))
     if choice.warning:
         warn(choice.warning)
+    if camera:
+        say(f"Found the camera {camera.name}, and wrote it into the config.")
     say(f"Made a site in {site.home} on the {choice.networks.bundle.design.name} bundle. Next: appliance enroll NAME")
 
 

@@ -24,7 +24,6 @@ def verify(
     from appliance.app.decision_event import decision_event
     from appliance.app.models.commands import GetRecognition
     from appliance.app.people.queries import FindPerson
-    from appliance.capture.sources import open_recording
     from appliance.domain import wording
     from appliance.tools.dry_run import DryRun
 
@@ -35,11 +34,13 @@ def verify(
         dry_run = DryRun(site)
         for path in paths:
             try:
-                decision = dry_run.verify(open_recording(path, spectrum.value, site.config.camera), claimed)
+                decision, foreign = dry_run.verify_file(path, spectrum.value, claimed)
             except ApplianceError as error:
                 warn(f"error: {with_cure(error)}")
                 status = 2
                 continue
+            if foreign:
+                warn(f"{path} is upright as it is, so it was not turned as the door's own pictures are.")
             status = max(status, not decision.granted)
             event = decision_event(decision, str(path)).model_copy(update={"actor": None})
             say_json(wording.as_json(event)) if as_json else say(f"{path}: {wording.sentence(event)}")

@@ -6,6 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from appliance.config.console import is_address, is_loopback
 from appliance.config.section import Section
+from appliance.config.tls import Trust
 
 STARTER = """\
 # For Home Assistant. Nothing is sent without this table.
@@ -14,7 +15,7 @@ STARTER = """\
 """
 
 
-class MqttConfig(Section):
+class MqttConfig(Trust):
     """The table [mqtt]: the broker, and what may be sent to it and taken from it."""
 
     host: str = Field(min_length=1, max_length=253)
@@ -22,7 +23,6 @@ class MqttConfig(Section):
     username: str | None = Field(default=None, max_length=1000)
     password: str | None = Field(default=None, max_length=10_000, repr=False)
     tls: bool = False
-    ca_file: str | None = None  # By default the system's authorities.
     id: str = Field(default="door", pattern=r"^[A-Za-z0-9_-]{1,64}$")
     name: str = Field(default="Door", min_length=1, max_length=200)
     discovery_prefix: str = Field(default="homeassistant", pattern=r"^[A-Za-z0-9_/-]{1,200}$")
@@ -45,6 +45,8 @@ class MqttConfig(Section):
             raise ValueError("a password needs a username")
         if self.ca_file and not self.tls:
             raise ValueError("ca_file needs tls = true")
+        if self.fingerprint and not self.tls:
+            raise ValueError("fingerprint needs tls = true")
         if self.remote_unlock and not (self.tls or is_loopback(self.host)):
             raise ValueError("remote_unlock needs tls = true, or anyone on the network could open the door")
         return self

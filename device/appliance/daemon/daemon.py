@@ -18,6 +18,7 @@ from appliance.daemon.console_host import ConsoleHost
 from appliance.daemon.controller import AccessController, require_in_time
 from appliance.daemon.door_loop import DoorLoop
 from appliance.daemon.housekeeper import Housekeeper
+from appliance.daemon.no_vision import NoVision
 from appliance.daemon.outbox import Listener, Outbox
 from appliance.daemon.relay import claim_relay
 from appliance.daemon.reload import changed_keys, reloaded
@@ -26,6 +27,7 @@ from appliance.daemon.supervisor import Supervisor
 from appliance.daemon.vision_messages import Setup
 from appliance.daemon.wiring import Wiring
 from appliance.domain.actor import DOOR, Actor
+from appliance.domain.camera_names import NO_CAMERA
 from appliance.domain.credential import Credential
 from appliance.domain.errors import ApplianceError, Conflict, Cure
 from appliance.domain.event import Event, EventKind, EventReason
@@ -79,8 +81,10 @@ class Daemon:
             self.loop.door.lock_down(state.locked_down)
             self._controller = AccessController(writer, self.camera.label, self.loop.decide)
             self.loop.unused_grants.append(self._controller.note_unused_grant)
-            self.vision = Supervisor(
-                self._controller, writer.record, self._vision_setup, self.camera.live, self._finish
+            self.vision = (
+                NoVision(self._controller)
+                if self.camera.source == NO_CAMERA
+                else Supervisor(self._controller, writer.record, self._vision_setup, self.camera.live, self._finish)
             )
             wiring = Wiring(config, self.loop, self._controller.present, self._report, self._finish)
             self._links = parts.enter_context(closing(wiring)).links
@@ -150,7 +154,7 @@ class Daemon:
             contact=None if "contact" not in inputs else "open" if inputs["contact"] else "closed",
             inputs=inputs,
             alarms=sorted(state.alarms),
-            vision=self.vision.fault or "ready",
+            vision=NO_CAMERA if self.camera.source == NO_CAMERA else self.vision.fault or "ready",
             sensors={spectrum: fault or "ready" for spectrum, fault in self.vision.sensors.items()},
             links={name: link.fault or "ready" for name, link in links.items() if link},
             clock_trusted=local is not None,

@@ -48,7 +48,7 @@ def serve(parent: Connection) -> None:
 def _open(setup: Setup) -> tuple[Iterator[Frame | None], Rig | None]:
     settings, source = setup.config.camera, setup.camera.source
     if setup.camera.live:
-        rig = Rig(cameras_of(settings, source))
+        rig = Rig(cameras_of(settings, source, setup.bundle.parent))
         return map(rig.next, repeat(HEARTBEAT_SECONDS)), rig
     return Feed(Replay(open_recording(Path(source), settings.spectrum, settings))).frames(), None
 

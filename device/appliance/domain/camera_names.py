@@ -3,11 +3,13 @@
 import re
 
 PI_CAMERA = "picamera2"
+NO_CAMERA = "none"  # For a door with readers only.
+HAS_NO_CAMERA = "this door has no camera: its source is none"
 STARTING = "starting"  # In place of a fault, for a camera that has not yet had its chance.
 
 
 def is_stream(name: str) -> bool:
-    return name.lower().startswith(("rtsp://", "rtsps://"))
+    return name.lower().startswith(("rtsp://", "rtsps://", "http://", "https://"))
 
 
 def is_pi_camera(name: str) -> bool:
@@ -17,7 +19,7 @@ def is_pi_camera(name: str) -> bool:
 def is_live(name: str) -> bool:
     """False for a recording."""
     device = name.startswith("/dev/") and not name.startswith("/dev/shm/")
-    return device or name.isdecimal() or is_stream(name) or is_pi_camera(name)
+    return device or name.isdecimal() or is_stream(name) or is_pi_camera(name) or name == NO_CAMERA
 
 
 def label(name: str) -> str:

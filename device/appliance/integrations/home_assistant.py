@@ -53,7 +53,7 @@ def discovery(config: MqttConfig, status: Status) -> dict[str, object]:
 
 def states(status: Status) -> dict[str, str]:
     """By topic. What is not wired is left out, and so is never shown as closed or clear."""
-    flags = {"lockdown": status.door == "lockdown", "camera": status.vision != "ready" or not status.sensors_ready}
+    flags = {"lockdown": status.door == "lockdown", "camera": not status.cameras_ready}
     if status.contact:
         flags["contact"] = status.contact == "open"
     for alarm in get_args(Alarm):

@@ -2,7 +2,6 @@
 
 import json
 import socket
-import ssl
 import threading
 import time
 from collections.abc import Callable
@@ -27,6 +26,7 @@ from appliance.domain.event import Event, EventKind, EventReason, health_event
 from appliance.integrations import home_assistant
 from appliance.integrations.home_assistant import topic
 from appliance.integrations.tickets import Tickets
+from appliance.tls import client_context
 
 KEEPALIVE_SECONDS = 15
 LATE_SECONDS = 5  # An event that cannot be sent within this time is dropped.
@@ -102,11 +102,10 @@ class Bridge:
         client.username_pw_set(config.username, config.password)
         client.will_set(topic(config, "availability"), "offline", retain=True)
         if config.tls:
-            authorities = config.ca_file and self._home / config.ca_file
             try:
-                client.tls_set_context(ssl.create_default_context(cafile=authorities))
+                client.tls_set_context(client_context(config, self._home))
             except OSError as error:
-                raise ValueError(f"mqtt.ca_file: {error.strerror}") from error
+                raise ValueError(f"mqtt.{error}") from error
         client.connect(config.host, config.port or (8883 if config.tls else 1883), KEEPALIVE_SECONDS, clean_start=True)
         return client
 

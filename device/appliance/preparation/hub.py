@@ -17,6 +17,9 @@ from appliance.files import cache_folder, write_whole
 SILENCE_SECONDS = 5
 DOWNLOAD_SECONDS = 600
 MAX_BYTES = 32 * 2**20
+PAUSES = (0, 0.5, 1.5)  # Before each try of a source.
+FINAL_ANSWERS = (401, 403, 404, 410)  # The hub answers 401 for a repository that has gone.
+HUB = "https://huggingface.co"
 ZOO = "https://github.com/opencv/opencv_zoo/raw/main/models"
 RELEASE = "https://github.com/yakhyo/face-anti-spoofing/releases/download/weights"
 
@@ -106,20 +109,24 @@ def _from_folder(network: Published, folder: Path) -> bytes:
 
 def _from_hub(network: Published, progress: Progress | None) -> bytes:
     mirror = os.environ.get("HF_ENDPOINT")
-    try:
-        try:
-            hub = (mirror or "https://huggingface.co").rstrip("/")
-            content = _download(f"{hub}/{network.hub_path}", network.name, progress)
-        except urllib.error.HTTPError as error:
-            # The hub answers 401 for a repository that has gone. An owner's own mirror is never bypassed.
-            if mirror or error.code not in (401, 404):
-                raise
-            content = _download(f"{network.second_folder}/{network.name}", network.name, progress)
-    except (OSError, HTTPException, ValueError) as error:
-        raise NetworkUnavailable(f"{network.name} could not be downloaded ({error})") from error
-    if not network.matches(content):
-        raise NetworkUnavailable(f"the download of {network.name} does not have the published SHA-256")
-    return content
+    addresses = [f"{(mirror or HUB).rstrip('/')}/{network.hub_path}"]
+    if not mirror:  # An owner's own mirror is never bypassed.
+        addresses.append(f"{network.second_folder}/{network.name}")
+    causes = dict.fromkeys(addresses, "")
+    for pause in PAUSES:
+        for address in list(addresses):
+            time.sleep(pause)
+            try:
+                content = _download(address, network.name, progress)
+            except (OSError, HTTPException, ValueError) as error:
+                causes[address] = str(error)
+                if isinstance(error, urllib.error.HTTPError) and error.code in FINAL_ANSWERS:
+                    addresses.remove(address)
+            else:
+                if network.matches(content):
+                    return content
+                causes[address] = "what came does not have the published SHA-256"
+    raise NetworkUnavailable(f"{network.name} could not be downloaded ({'; '.join(dict.fromkeys(causes.values()))})")
 
 
 def _download(address: str, name: str, progress: Progress | None) -> bytes:

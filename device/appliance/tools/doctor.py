@@ -4,8 +4,8 @@ import shlex
 import shutil
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from appliance.app.camera import door_frames
@@ -16,16 +16,18 @@ from appliance.app.maintenance import CheckDatabase
 from appliance.app.models.commands import GetBundle, ListRetired
 from appliance.app.people.queries import ListPeople
 from appliance.app.site import Site
-from appliance.arrays import Pixels
+from appliance.capture.frame import Frame
 from appliance.config.schedules import ALWAYS, NEVER
 from appliance.daemon.daemon import Daemon
+from appliance.domain.camera_names import NO_CAMERA
 from appliance.domain.errors import ApplianceError
-from appliance.imaging.colour import is_grey, miniature, white_balance
 from appliance.recognition.networks import Networks
+from appliance.tools.picture_check import check_picture
 
 LEAST_FREE_BYTES = 200 * 2**20
-STRONG_CAST = 1.4  # The strongest colour against the weakest.
+WATCH_SECONDS, WATCH_GAP = 1.5, 0.4
 KERNEL_MODULES = Path("/sys/module")
+BOARD = Path("/sys/firmware/devicetree/base/compatible")
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Doctor:
 
     client: Client
     camera: str | None
+    _seen: list[Frame] = field(default_factory=list)  # What the camera showed during its check.
 
     @property
     def site(self) -> Site:
@@ -62,7 +65,11 @@ class Doctor:
             ("database", self._database, "appliance restore FILE"),
             ("bundle", self._bundle, "appliance models install standard"),
             ("faces", self._faces, "appliance models rebuild"),
-            ("camera", self._camera, "check its cable and `source` under [camera], and that nothing else has it open"),
+            (
+                "camera",
+                self._camera,
+                "check its cable, and that nothing else has it open; `appliance cameras` gives its `source`",
+            ),
             (
                 "clock",
                 self._clock,
@@ -78,6 +85,7 @@ class Doctor:
                 yield Finding(name, str(error), cure)
                 if name in ("config", "database"):  # The other checks rest on these.
                     return
+        yield from self._picture()
 
     def _config(self) -> str:
         self.site.config()
@@ -114,14 +122,28 @@ class Doctor:
         return "every stored face is fit to be matched"
 
     def _camera(self) -> str:
-        with closing(door_frames(self.client, self.camera)) as frames:
-            frame = next((each for each in frames if not each.waiting), None)
-        if frame is None:
+        if (self.camera or self.site.config().camera.source) == NO_CAMERA:
+            return "none, so only cards and PINs that need no face open this door"
+        seen = self._seen
+        with closing(door_frames(self.client, self.camera, paced=False)) as frames:
+            for each in frames:
+                if not each.waiting and (not seen or each.time - seen[-1].time >= WATCH_GAP):
+                    seen.append(each)
+                if seen and each.time - seen[0].time >= WATCH_SECONDS:
+                    break
+        if not seen:
             raise ApplianceError("it gives no picture")
+        frame = seen[0]
         if silent := [spectrum for spectrum, other in frame.others.items() if other is None]:
             raise ApplianceError(f"the {silent[0]} camera gives no picture")
         sizes = [f"{name} {each.image.shape[1]} x {each.image.shape[0]}" for name, each in frame.spectra.items()]
-        return ", ".join(sizes) + (_colour_remark(frame.image) if frame.spectrum == "visible" else "")
+        return ", ".join(sizes)
+
+    def _picture(self) -> Iterator[Finding]:
+        if self._seen:
+            with suppress(ApplianceError):  # The bundle's own check has told of it.
+                finder = Networks.load(self.client.send(GetBundle())).finder
+                yield Finding("picture", *check_picture(self._seen, finder, self.site.config().camera))
 
     def _clock(self) -> str:
         config = self.site.config()
@@ -135,7 +157,9 @@ class Doctor:
     def _strict_gpiod(self) -> str:
         if not self.site.config().lock.line:
             return "not needed, since the lock is simulated"
-        settings = list(KERNEL_MODULES.glob("pinctrl_*/parameters/persist_gpio_outputs"))
+        # The kernel has both drivers, and the firmware sets the parameter only for the one that has the header.
+        driver = "rp1" if BOARD.exists() and b"brcm,bcm2712" in BOARD.read_bytes() else "bcm2835"
+        settings = list(KERNEL_MODULES.glob(f"pinctrl_{driver}/parameters/persist_gpio_outputs"))
         if any(setting.read_text().strip() != "N" for setting in settings):
             raise ApplianceError("the kernel keeps driving the relay after its process dies")
         return "on" if settings else "this kernel has no such setting; keep the resistor on the relay's input"
@@ -152,11 +176,3 @@ class Doctor:
         if faults:
             raise ApplianceError("; ".join(faults))
         return "the daemon is running"
-
-
-def _colour_remark(image: Pixels) -> str:
-    if is_grey(image):
-        return "; the picture has no real colour, so a face needs a card or PIN"
-    gains = white_balance(miniature(image))
-    strong = gains.max() > STRONG_CAST * gains.min()
-    return "; the picture has a strong cast, which liveness corrects: check the white balance" if strong else ""

@@ -3,6 +3,7 @@
 import time
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 from appliance.access.attempt import LEAST_FRAMES
 from appliance.access.decision import Decision
@@ -10,6 +11,9 @@ from appliance.access.evaluator import AttemptEvaluator
 from appliance.app.models.commands import Recognition
 from appliance.capture.frame import Source
 from appliance.capture.registration import Registration
+from appliance.capture.sources import open_recording
+from appliance.config.cameras import CameraConfig
+from appliance.domain.kinds import Spectrum
 from appliance.domain.person import Person
 from appliance.domain.reasons import Reason
 from appliance.recognition.evidence import Sighting
@@ -31,6 +35,19 @@ class DryRun:
         started = time.perf_counter()
         decision = self._decide(source, claimed)
         return replace(decision, ms=1000 * (time.perf_counter() - started))
+
+    def verify_file(self, path: Path, spectrum: Spectrum, claimed: Person | None = None) -> tuple[Decision, bool]:
+        """As if the door's camera had shown it, and whether it was found to be another camera's instead.
+
+        That is a file which shows an upright face only without the door's turn, such as a phone's video.
+        """
+        camera = self._site.config.camera
+        decision = self.verify(open_recording(path, spectrum, camera), claimed)
+        if camera.mounting_of(spectrum).rotate and not (decision.granted or decision.person):
+            unturned = self.verify(open_recording(path, spectrum, CameraConfig()), claimed)
+            if unturned.granted or unturned.person or (unturned.frames and not decision.frames):
+                return unturned, True
+        return decision, False
 
     def _decide(self, source: Source, claimed: Person | None) -> Decision:
         pipeline = FacePipeline(self._networks, self._site.config.recognition.min_face_width, self._registration)

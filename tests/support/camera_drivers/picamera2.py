@@ -21,7 +21,31 @@ def _from_file(path):
     return pictures
 
 
+def _modes(*rows):
+    return [{"size": size, "bit_depth": 10, "fps": fps, "crop_limits": limits} for size, fps, limits in rows]
+
+
+IMX708 = _modes(
+    ((1536, 864), 120, (768, 432, 3072, 1728)),
+    ((2304, 1296), 56, (0, 0, 4608, 2592)),
+    ((4608, 2592), 14, (0, 0, 4608, 2592)),
+)
+IMX219 = _modes(
+    ((640, 480), 206, (1000, 752, 1280, 960)),
+    ((1640, 1232), 41, (0, 0, 3280, 2464)),
+    ((1920, 1080), 47, (680, 692, 1920, 1080)),
+    ((3280, 2464), 21, (0, 0, 3280, 2464)),
+)
+
+
+def _distance(wanted, actual):
+    """A mode that is too small, or of another shape, counts for more than one that is too large."""
+    shortfalls = (wanted[0] - actual[0], wanted[1] - actual[1], 1500 * (wanted[0] / wanted[1] - actual[0] / actual[1]))
+    return sum(max(2 * each, -each / 4) for each in shortfalls)
+
+
 class Picamera2:
+    sensor_modes = IMX708
     scenes = {name: _from_file(path) for name, path in json.loads(os.environ.get("FAKE_PI_CAMERAS", "{}")).items()}  # noqa: RUF012
     last = None
     tuning_read = None
@@ -44,13 +68,14 @@ class Picamera2:
         os.environ.pop("LIBCAMERA_RPI_TUNING_FILE", None)
         Picamera2.last = self
 
-    def create_video_configuration(self, main, lores, buffer_count=6, queue=True):
+    def create_video_configuration(self, main, lores, buffer_count=6, queue=True, sensor=None):
         if lores["format"] != "YUV420" or lores["size"] > main["size"]:
             raise RuntimeError("lores stream must be YUV, and no larger than main")
-        return {"main": main, "lores": lores}
+        return {"main": main, "lores": lores, "sensor": sensor or {}}
 
     def configure(self, streams):
-        self._streams = streams
+        self._streams, wanted = streams, streams["sensor"].get("output_size", streams["main"]["size"])
+        self.mode = min(self.sensor_modes, key=lambda mode: _distance(wanted, mode["size"]))
 
     def start(self):
         pass
