@@ -1,5 +1,6 @@
 """Where the tests' faces and networks come from, and sites to try them on."""
 
+import hashlib
 import os
 import shutil
 import subprocess
@@ -103,6 +104,13 @@ def _household(standard, data, liveness, tmp_path_factory):
 def household(_household, tmp_path):
     """A site with `a` (card 1001) and `b` enrolled from their first clips."""
     return Site(Path(shutil.copytree(_household.home, tmp_path / "household")))
+
+
+@pytest.fixture
+def quick_scrypt(monkeypatch):
+    """Only in this process: the commands pay the full cost."""
+    real = hashlib.scrypt
+    monkeypatch.setattr(hashlib, "scrypt", lambda secret, **costs: real(secret, **costs | {"n": 16}))
 
 
 def pytest_addoption(parser):

@@ -1,6 +1,5 @@
 """Backing up and restoring."""
 
-import io
 import itertools
 import os
 import shutil
@@ -12,34 +11,15 @@ from contextlib import closing
 import pytest
 
 from appliance.app.backup.create import backup
-from appliance.app.backup.restore import restore
 from appliance.app.door_orders import Lockdown
 from appliance.domain.credential import hash_secret
 from appliance.domain.errors import ApplianceError
 from appliance.store import archive
+from appliance.store.vault import Vault
+from support.backups import PHRASE, intact, put_back, saved
 from support.sites import Site, one_error
 
-PHRASE = "four wörds are enough"
-
-
-@pytest.fixture(autouse=True)
-def _quick_scrypt(monkeypatch):
-    """Only in this process: the commands pay the full cost."""
-    real = archive.hashlib.scrypt
-    monkeypatch.setattr(archive.hashlib, "scrypt", lambda secret, **costs: real(secret, **costs | {"n": 16}))
-
-
-def saved(site):
-    return b"".join(backup(site.folder, PHRASE))
-
-
-def put_back(site, content, phrase=PHRASE):
-    return " ".join(restore(site.folder, io.BytesIO(content), "file", phrase, "a test").notes)
-
-
-def intact(site):
-    with site.folder.store() as store:
-        return store.database.sound() and not store.log.check().faults
+pytestmark = pytest.mark.usefixtures("quick_scrypt")
 
 
 def test_a_backup_of_a_running_door_recognises_the_same_people_on_a_new_board(site, orl, tmp_path):
@@ -83,7 +63,7 @@ def test_a_list_of_files_that_leaves_the_site_or_fills_the_disk_is_refused(sizes
         archive.Contents, "model_dump_json", lambda _: f'{{"made":0,"sizes":{sizes}}}'.replace("'", '"')
     )
     with pytest.raises(ApplianceError, match=r"refused|at most"):
-        put_back(office, b"".join(archive.packed({}, 0, PHRASE)))
+        put_back(office, b"".join(archive.packed({}, 0, PHRASE, Vault(bytes(32)))))
 
 
 def test_a_restore_undoes_nothing_done_since_and_leaves_no_trace_of_the_removed(office):
@@ -132,7 +112,7 @@ def overwrite_table(site, table):
         (lambda site: overwrite_table(site, "log"), True),
         (lambda site: overwrite_table(site, "shots"), True),
         (lambda site: overwrite_table(site, "handles"), True),
-        (lambda site: overwrite_table(site, "records"), False),
+        (lambda site: overwrite_table(site, "records"), True),
         (lambda site: overwrite_table(site, "people"), False),
         (lambda site: overwrite_table(site, "settings"), False),
         (lambda site: os.truncate(site.database_path, 100), False),
@@ -151,8 +131,8 @@ def test_a_restore_mends_a_site(damage, knows_later, office):
     damaged = [file for name, file in office.files().items() if file != healthy[name] and name.suffix != ".bundle"]
     notes = put_back(office, content)
     cards = {name: person.valid_cards[0] for name, person in office.people().items()}
-    assert cards == ({"Ben": "20", "Cy": "3"} if knows_later else {"Ben": "2"})
-    assert knows_later or ("as in the backup" in notes and "User 3" in notes)
+    assert cards == ({"Ben": "20", "Cy": "3"} if knows_later else {"Ben": "20"})
+    assert knows_later or "User 3" in notes
     assert all(file in office.files().values() for file in damaged)
     with office.folder.store() as store:
         assert store.faces.crops(2) and office.folder.has_bundle(store.bundle) and office.folder.config()
@@ -185,8 +165,10 @@ def test_people_of_another_site_are_not_lost(office, new_office):
 
 def test_a_spare_board_learns_of_newcomers_and_removals(office, new_office):
     office.add("Ada", "1")
+    office.add("Cy", "3")
     spare = new_office("spare")
     put_back(spare, saved(office))
+    office.change("Cy", cards=["30"])
     office.remove("Ada")
     office.add("Ben", "1")
     put_back(spare, saved(office))

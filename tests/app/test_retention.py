@@ -61,13 +61,13 @@ def test_a_jump_of_the_clock_erases_nothing(door, monkeypatch):
     assert door.state.store.log.span.start == 1
 
 
-def test_nothing_is_erased_on_a_clock_that_is_not_trusted(door, office, monkeypatch, tmp_path):
+def test_erasure_needs_no_trusted_clock(door, office, monkeypatch, tmp_path):
     office.configure("")
     door.state.config = office.folder.config()
     monkeypatch.setattr(clock, "SYNCHRONISED", tmp_path / "synchronised")
-    assert run_for(door, 2000) == ["Ada", "Ben"]
-    (tmp_path / "synchronised").touch()
-    assert run_for(door, 0) == []
+    assert run_for(door, 1094) == ["Ada", "Ben"]
+    assert door.state.store.log.span.start > 1 or not door.state.store.log.span
+    assert run_for(door, 2) == []
 
 
 def test_old_entries_go_and_the_chain_holds(door):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from appliance.app import console_access, door_orders, history, maintenance, retention
+from appliance.app.backup import automatic, files
 from appliance.app.backup.create import MakeBackup
 from appliance.app.backup.restore import RestoreBackup
 from appliance.app.bulk.command import ImportPeople
@@ -48,7 +49,11 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     # The site
     maintenance.CreateSite,
     maintenance.CheckDatabase,
+    maintenance.CheckAccessRecord,
     MakeBackup,
+    files.SaveBackup,
+    automatic.RotateBackups,
+    automatic.CheckBackups,
     RestoreBackup,
     console_access.SetPassword,
     console_access.NoteLogin,

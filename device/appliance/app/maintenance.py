@@ -1,5 +1,6 @@
 """Making a site, and checking its database."""
 
+import time
 from pathlib import Path
 
 from appliance.app.control import right_to_write
@@ -9,8 +10,11 @@ from appliance.app.state import SiteState
 from appliance.config.cameras import with_camera
 from appliance.config.file import STARTER
 from appliance.domain.actor import Actor, Permission
+from appliance.domain.errors import Conflict, Cure, Unavailable
 from appliance.domain.event import Event, EventKind
 from appliance.recognition.bundle import Bundle
+from appliance.store.access_record import AccessRecord, changes_made
+from appliance.store.ledger import Ledger
 
 
 class CreateSite(Maintenance[None]):
@@ -25,10 +29,13 @@ class CreateSite(Maintenance[None]):
     def run(self, site: Site, actor: Actor) -> None:
         name = Bundle.open(self.bundle).design.name
         site.make_folder()
-        with right_to_write(site):
+        with right_to_write(site) as daemon:
+            if daemon:
+                raise Conflict(f"{site.home}: a daemon is running on this site", Cure.STOP_DAEMON)
             site.create(self.bundle, with_camera(STARTER, self.camera))
             with site.store() as store:
                 store.log.add(Event(kind=EventKind.CREATED, actor=actor.name, facts={"bundle": name}))
+                AccessRecord(site.access_path, store.database.vault).write(store, ())
 
 
 class CheckDatabase(Query[int]):
@@ -40,3 +47,24 @@ class CheckDatabase(Query[int]):
     def run(self, state: SiteState) -> int:
         state.store.require_readable()
         return sum(1 for _ in state.store.people)
+
+
+class CheckAccessRecord(Query[str]):
+    """Check that the files which a restore relies on are whole, and agree with the database."""
+
+    action = "site.check_access_record"
+    permission = Permission.MANAGE_SITE
+
+    def run(self, state: SiteState) -> str:
+        site, database = state.site, state.store.database
+        record = AccessRecord(site.access_path, database.vault)
+        if not (site.access_path.exists() or changes_made(database)):
+            return "it is written when the daemon starts, or at the next change"
+        for _ in range(3):  # A change may be on its way from the one to the other.
+            recorded = record.read()
+            whole = recorded.head and record.sound() and not (recorded.behind or recorded.differing(database))
+            if whole and Ledger.load(site.ledger_path).removed >= state.store.people.ledger().removed:
+                return "it agrees with the database"
+            time.sleep(0.2)
+        path = site.ledger_path if whole else site.access_path
+        raise Unavailable(f"{path}: damaged, or not in step with the database, so a restore could not rely on it")

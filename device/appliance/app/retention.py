@@ -1,6 +1,6 @@
 """Erasing what has had its time: unused faces, old log entries and ended passes. The daemon sends these itself."""
 
-from appliance.app.clock import clock_trusted, local_time
+from appliance.app.clock import local_time
 from appliance.app.request import Command
 from appliance.app.state import SiteState
 from appliance.app.transaction import Transaction, named
@@ -33,8 +33,6 @@ class EraseSomethingDue(Command[bool]):
     def run(self, transaction: Transaction) -> bool:
         store, config = transaction.store, transaction.state.config
         face_days, log_days = config.privacy.erase_after_days, config.privacy.log_days
-        if not clock_trusted(config.time):
-            return False
         store.usage.advance(0)  # Someone may have entered since the last step.
         if person := store.people.by_number(store.usage.unused_face(face_days * DAY) if face_days else None):
             # Their factors stay, so that their card still asks for a face.

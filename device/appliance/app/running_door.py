@@ -9,6 +9,21 @@ from appliance.domain.credential import Credential
 from appliance.domain.event import Event
 from appliance.domain.kinds import Alarm, Cause, Input, Spectrum
 from appliance.domain.reasons import Reason
+from appliance.domain.when import age_in_words
+
+
+class BackupStatus(Checked):
+    """How the automatic backups stand."""
+
+    automatic: bool  # Whether they are set up.
+    age_seconds: float | None = None  # Of the newest. None if there is none.
+    fault: str | None = None  # Of the last try.
+
+    def __str__(self) -> str:
+        if not self.automatic:
+            return "not automatic: give a folder and a passphrase_file under [backup]"
+        age = "none yet" if self.age_seconds is None else f"the newest is {age_in_words(self.age_seconds)} old"
+        return f"{age}; the last try failed: {self.fault}" if self.fault else age
 
 
 class Status(Checked):
@@ -27,6 +42,7 @@ class Status(Checked):
     clock_trusted: bool
     local_time: datetime | None
     restart_for: list[str]  # Keys that a reload has read and could not apply.
+    backup: BackupStatus
 
     @property
     def cameras_ready(self) -> bool:

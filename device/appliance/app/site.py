@@ -4,15 +4,16 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from appliance.app.staging import tidy
+from appliance.app.staging import commit, scratch, tidy
 from appliance.config.file import STARTER, Config, load_config
-from appliance.domain.errors import ApplianceError, Conflict, Cure, NotFound
+from appliance.domain.errors import ApplianceError, Conflict, Cure, NotFound, Unavailable
 from appliance.files import content_id, write_whole
 from appliance.store.database import Database
 from appliance.store.store import Store
 from appliance.store.vault import KEY_BYTES, Vault
 
 SYSTEM_HOME = Path("/var/lib/appliance")
+REPLACED = "replaced-"  # Starts the name of a folder of what a restore has replaced.
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,14 @@ class Site:
         return self.home / "site.ledger"
 
     @property
+    def access_path(self) -> Path:
+        return self.home / "site.access"
+
+    @property
+    def last_backup_path(self) -> Path:
+        return self.home / "backup.json"
+
+    @property
     def settings_paths(self) -> tuple[Path, ...]:
         """What the owner has set up, and a backup keeps."""
         return self.config_path, *(self.home / name for name in ("registration.json", "console.crt", "console.key"))
@@ -76,20 +85,21 @@ class Site:
         tidy(self.database_path)
         if self.database_path.exists():
             raise Conflict(f"{self.home}: already a site", Cure.CHANGE_BUNDLE)
+        self._require_no_remains()
 
     def create(self, bundle: Path, starter: str = STARTER) -> None:
-        """The database comes last, since its presence is what makes the folder a site."""
+        """The key and the database appear together, since a key alone is the sign of a lost database."""
         self.require_absent()
         if not self.config_path.exists():
             write_whole(self.config_path, starter.encode())
         load_config(self.config_path)
         self.config_path.chmod(0o600)
-        # A key left without its database may still be the only one for a copy of that database.
-        if not self.key_path.exists():
-            write_whole(self.key_path, os.urandom(KEY_BYTES))
-        for leftover in ("-wal", "-shm"):
-            Path(f"{self.database_path}{leftover}").unlink(missing_ok=True)
-        Database.create(self.database_path, Vault.load(self.key_path), self.add_bundle(bundle))
+        with scratch(self.home) as folder:
+            new = Site(folder / "new")
+            new.make_folder()
+            write_whole(new.key_path, os.urandom(KEY_BYTES))
+            Database.create(new.database_path, Vault.load(new.key_path), self.add_bundle(bundle))
+            commit(new.home, self.database_path)
 
     def make_folder(self) -> None:
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -110,4 +120,18 @@ class Site:
     def require(self) -> None:
         tidy(self.database_path)
         if not self.database_path.exists():
+            self._require_no_remains()
             raise NotFound(f"{self.home}: no site here ({self.database_path.name} is missing)", Cure.MAKE_SITE)
+
+    def erase_replaced_databases(self) -> None:
+        """They may be too damaged to erase one person from, so they go whole."""
+        for path in self.home.glob(f"{REPLACED}*/{self.database_path.name}*"):
+            path.unlink()
+
+    def _require_no_remains(self) -> None:
+        """A new site on the remains of one would give its user numbers out again, and pass for it."""
+        if any(path.exists() for path in (self.key_path, self.ledger_path, self.access_path)):
+            raise Unavailable(
+                f"{self.database_path}: missing from this site (with no backup, empty the folder to start anew)",
+                Cure.RESTORE,
+            )

@@ -49,6 +49,8 @@ def tidy(database: Path) -> None:
             # The old database's write-ahead log would corrupt the new one.
             for side in ("-wal", "-shm"):
                 Path(f"{database}{side}").unlink(missing_ok=True)
+            for path in home.glob(f"{database.stem}.access-*"):  # And so with the access record's side files.
+                path.unlink()
             flush(home)
             for path in list((home / COMMITTED).iterdir()):
                 path.replace(home / path.name)

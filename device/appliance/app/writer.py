@@ -11,6 +11,7 @@ from appliance.app.transaction import Transaction
 from appliance.domain.actor import DOOR
 from appliance.domain.errors import ApplianceError, Unavailable
 from appliance.domain.event import Event
+from appliance.store.record_keeper import RecordKeeper
 
 
 class SiteWriter:
@@ -27,6 +28,8 @@ class SiteWriter:
         self._tidying = threading.Lock()
         self._ledger_due = self._scrub_due = False
         self._scrubbed = True  # False if a reader kept the last wipe from finishing.
+        self.keeper = RecordKeeper(state.store, state.site.access_path, state.site.ledger_path, self.locked)
+        self.keeper.start()
 
     @contextmanager
     def locked(self) -> Iterator[SiteState]:
@@ -39,7 +42,7 @@ class SiteWriter:
         """All or nothing. Call `tidy_up` some time afterwards, without the lock."""
         with self.locked() as state:
             transaction, bundle = Transaction(state, actor), state.store.bundle
-            with state.store.database.transaction():
+            with self.keeper.committing(transaction.touched, transaction.events):
                 yield transaction
             self._ledger_due |= transaction.roll_changed
             self._scrub_due |= transaction.erased
@@ -92,4 +95,5 @@ class SiteWriter:
                     with suppress(OSError):  # It is a second copy, and the next change writes it whole.
                         store.people.ledger().add_to(self._state.site.ledger_path)
                 if scrub:
+                    self._state.site.erase_replaced_databases()
                     self._scrubbed = store.database.scrub()

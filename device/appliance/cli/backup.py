@@ -1,8 +1,12 @@
 """`backup` and `restore`."""
 
+import signal
 import sys
+import time
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,7 +14,9 @@ from appliance.cli.options import site_client, the_site
 from appliance.cli.output import say
 from appliance.domain.errors import ApplianceError
 
-LONGEST_PASSPHRASE = 1000
+if TYPE_CHECKING:
+    from appliance.app.backup.restore import Review
+
 PassphraseOption = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Its first line is the passphrase. Otherwise it is asked for, or piped in."),
@@ -18,27 +24,42 @@ PassphraseOption = Annotated[
 
 
 def backup(
-    file: Annotated[Path, typer.Argument(help="Where to write it.")], passphrase_file: PassphraseOption = None
+    file: Annotated[
+        Path | None, typer.Argument(help="Where to write it. By default, beside the automatic backups.")
+    ] = None,
+    passphrase_file: PassphraseOption = None,
 ) -> None:
-    """Save the whole site in one encrypted file. The daemon may be running.
+    """Save the whole site in one encrypted file, and check it. The daemon may be running.
 
     Example: appliance backup /mnt/stick/door.backup
     """
-    from appliance.app.backup.create import MakeBackup, may_replace
-    from appliance.cli.saving import saving
+    from appliance.app.backup.automatic import RotateBackups
+    from appliance.app.backup.create import MakeBackup
+    from appliance.app.backup.files import SaveBackup
+    from appliance.cli.saving import file_to_save
 
     the_site().require()
-    if file.is_file() and not may_replace(file):
-        raise ApplianceError(f"{file}: exists, and is not a backup; choose another name")
-    passphrase = _passphrase(passphrase_file, confirm=True)
-    with site_client() as client, saving(file) as target:
-        target.writelines(client.send(MakeBackup(passphrase=passphrase)))
-    if str(file) != "-":
-        say(f"Backed up to {file}. Without the passphrase it cannot be restored.")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that it clears up behind it.
+    with site_client() as client:
+        if file is None:
+            if passphrase_file:
+                raise ApplianceError("--passphrase-file needs the name of a file to write")
+            file = client.send(RotateBackups())
+        elif str(file) == "-":
+            sys.stdout.buffer.writelines(client.send(MakeBackup(passphrase=_passphrase(passphrase_file, confirm=True))))
+            return
+        else:
+            client.send(SaveBackup(file=file_to_save(file), passphrase=_passphrase(passphrase_file, confirm=True)))
+    say(f"Backed up to {file}. Without the passphrase it cannot be restored.")
 
 
 def restore(
-    file: Annotated[Path, typer.Argument(help="Made by `appliance backup`.")], passphrase_file: PassphraseOption = None
+    file: Annotated[Path, typer.Argument(help="Made by `appliance backup`.")],
+    passphrase_file: PassphraseOption = None,
+    accept: Annotated[
+        bool | None,
+        typer.Option("--accept/--suspend", help="For those whose later changes are not known. Otherwise it asks."),
+    ] = None,
 ) -> None:
     """Restore a backup onto a new board, or mend a damaged site. Stop the daemon first.
 
@@ -47,29 +68,40 @@ def restore(
     from appliance.app.backup.restore import RestoreBackup
 
     file.stat()  # A missing file is named before the passphrase is asked for.
+    passphrase = _passphrase(passphrase_file, confirm=False)
     with site_client() as client:
-        restored = client.send(RestoreBackup(file=file, passphrase=_passphrase(passphrase_file, confirm=False)))
+        restored = client.send(RestoreBackup(file=file, passphrase=passphrase, reviewer=partial(_review, accept)))
     say(f"Restored the backup of {restored.made:%Y-%m-%d %H:%M}. People enrolled: {restored.people}.")
     for note in restored.notes:
         say(note)
 
 
+def _review(accept: bool | None, review: "Review") -> bool:
+    from appliance.app.backup.restore import accept_unless_damaged
+    from appliance.cli.people import say_people
+    from appliance.domain.when import age_in_words
+
+    age = time.time() - review.made.timestamp()
+    old = f"is {age_in_words(age)} old" if age >= 0 else "is of unknown age, since this clock is behind it"
+    say(f"The backup of {review.made:%Y-%m-%d %H:%M} {old}.")
+    if review.record_damaged:
+        say("The site's record of the changes since then, site.access, is damaged, missing or incomplete.")
+    say("A lockdown since then, or whatever was taken from these people, may be undone. They would have access:")
+    say_people(list(review.people), False, "Nobody.")
+    if accept is None and sys.stdin.isatty():
+        return typer.confirm("Let them in? If not, they are restored as suspended", err=True)
+    return accept_unless_damaged(review) if accept is None else accept
+
+
 def _passphrase(file: Path | None, confirm: bool) -> str:
     """Never an argument, which other users and the shell's history could read."""
-    from appliance.app.backup.create import LEAST_PASSPHRASE
+    from appliance.app.backup.create import LEAST_PASSPHRASE, read_passphrase
 
     if file is None and sys.stdin.isatty():
         question = f"Passphrase, of {LEAST_PASSPHRASE} characters or more" if confirm else "Passphrase"
         return str(typer.prompt(question, hide_input=True, confirmation_prompt=confirm, err=True))
-    with file.open("rb") if file else sys.stdin.buffer as source:
-        line = source.readline(LONGEST_PASSPHRASE + 1)
-    origin = file or "standard input"
-    if not line.strip() or len(line) > LONGEST_PASSPHRASE:
-        raise ApplianceError(f"{origin}: expected the passphrase as one line, of up to {LONGEST_PASSPHRASE} bytes")
-    try:
-        return line.decode("utf-8-sig").rstrip("\r\n")
-    except UnicodeDecodeError as error:
-        raise ApplianceError(f"{origin}: the passphrase is not UTF-8 text") from error
+    with file.open("rb") if file else nullcontext(sys.stdin.buffer) as source:
+        return read_passphrase(source, str(file or "standard input"))
 
 
 COMMANDS = (backup, restore)

@@ -98,6 +98,7 @@ def status(as_json: JsonOption = False) -> None:
         **({f"{name} camera": state for name, state in now.sensors.items()} if len(now.sensors) > 1 else {}),
         **now.links,
         "clock": f"trusted, {now.local_time:%a %Y-%m-%d %H:%M %z}" if now.local_time else "not trusted",
+        "backup": str(now.backup),
         "config": f"restart to apply {', '.join(now.restart_for)}" if now.restart_for else "",
     }
     say_table(("door", now.door), [row for row in rows.items() if row[1]])

@@ -5,17 +5,24 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from appliance.config import cameras, console, door, faces, mqtt
+from appliance.config import backup, cameras, console, door, faces, mqtt
 from appliance.domain.errors import ApplianceError, describe_invalid
 
 MAX_BYTES = 2**20
 STARTER = "\n".join(
     ["# Every key is optional. The values shown are the defaults.\n"]
-    + [part.STARTER for part in (cameras, faces, door, console, mqtt)]
+    + [part.STARTER for part in (cameras, faces, door, console, mqtt, backup)]
 )
 
 
-class Config(door.DoorSections, faces.FaceSections, cameras.CameraSections, console.ConsoleSections, mqtt.MqttSections):
+class Config(
+    door.DoorSections,
+    faces.FaceSections,
+    cameras.CameraSections,
+    console.ConsoleSections,
+    mqtt.MqttSections,
+    backup.BackupSections,
+):
     """The whole of a site's config.toml."""
 
 

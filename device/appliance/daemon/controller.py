@@ -197,7 +197,9 @@ class AccessController:
         """It is no new revision, so a stranger at the keypad cannot make an operator's form stale."""
         pin = person.pin and person.pin.model_copy(update={"wrong_guesses": wrong_guesses})
         person = person.model_copy(update={"pin": pin})
-        self._state.store.people.save(person)
+        with self._writer.transaction() as transaction:
+            transaction.store.people.save(person)
+            transaction.touched.add(person.number)
         return person
 
     def _claim(self, person: Person, reader: str, tag: AttemptTag, actor: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING, Any
 
+from appliance.app.backup.automatic import backup_status
 from appliance.app.clock import local_time
 from appliance.app.control import right_to_write
 from appliance.app.request import Command, DoorOrder, Reply
@@ -14,6 +15,7 @@ from appliance.app.state import SiteState
 from appliance.app.writer import SiteWriter
 from appliance.capture.choice import CameraChoice
 from appliance.config.wiring import OsdpConfig
+from appliance.daemon.backup_timer import BackupTimer
 from appliance.daemon.console_host import ConsoleHost
 from appliance.daemon.controller import AccessController, require_in_time
 from appliance.daemon.door_loop import DoorLoop
@@ -108,7 +110,7 @@ class Daemon:
             if self._bridge:
                 self._bridge.start()
             self.vision.start()
-            with closing(Housekeeper(self._writer)), closing(self.vision):
+            with closing(Housekeeper(self._writer)), closing(BackupTimer(self._writer)), closing(self.vision):
                 self.loop.run()
         if self._failure:
             raise self._failure
@@ -160,6 +162,7 @@ class Daemon:
             clock_trusted=local is not None,
             local_time=local,
             restart_for=self._restart_for,
+            backup=backup_status(self._state.site, config.backup),
         )
 
     def picture(self) -> Picture:

@@ -13,11 +13,15 @@ from appliance.domain.event import EventReason, fault_event
 TICK_SECONDS = 1.0
 FIRST_ROUND_SECONDS = 60.0
 ROUND_SECONDS = 3600.0
+MEND_SECONDS = 60.0
 PAUSE_SECONDS = 0.05  # Between steps, for the cards that wait.
 
 
 class Housekeeper:
-    """Erases ended passes within a second. Once an hour it counts the time run, and erases old faces and entries."""
+    """Erases ended passes within a second. Once an hour it counts the time run, and erases old faces and entries.
+
+    It also mends the access record.
+    """
 
     def __init__(self, writer: SiteWriter) -> None:
         self._writer = writer
@@ -32,11 +36,15 @@ class Housekeeper:
         self._thread.join()
 
     def _keep_house(self) -> None:
-        first_round = next_round = self._counted_to + FIRST_ROUND_SECONDS
+        first_round = next_round = next_mend = self._counted_to + FIRST_ROUND_SECONDS
         while not self._closing.wait(TICK_SECONDS):
             self._attempt(self._erase_passes)
+            if time.monotonic() >= next_mend and self._writer.keeper.record.behind:
+                self._attempt(self._writer.keeper.mend)
+                next_mend = time.monotonic() + MEND_SECONDS
             if time.monotonic() >= next_round:
                 self._attempt(self._round)
+                self._attempt(self._writer.keeper.mend)
                 next_round = time.monotonic() + ROUND_SECONDS
         self._attempt(self._erase_passes)
         if next_round != first_round:
@@ -49,7 +57,7 @@ class Housekeeper:
         except ApplianceError as error:
             if self._faults.get(job.__name__) != str(error):
                 self._faults[job.__name__] = str(error)
-                self._writer.record(fault_event(EventReason.STORE_FAILED, f"retention: {error}"))
+                self._writer.record(fault_event(EventReason.STORE_FAILED, f"housekeeping: {error}"))
 
     def _erase_passes(self) -> None:
         with self._writer.locked() as state:

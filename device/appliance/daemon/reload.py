@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from appliance.config.file import Config
 
-LIVE_SECTIONS = ("door", "time", "schedules", "groups", "recognition", "privacy", "console")
+LIVE_SECTIONS = ("door", "time", "schedules", "groups", "recognition", "privacy", "console", "backup")
 
 
 def reloaded(old: Config, new: Config) -> tuple[Config, list[str]]:

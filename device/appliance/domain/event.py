@@ -76,6 +76,7 @@ class EventReason(StrEnum):
     # These come with a message that says more.
     PART_FAILED = "a part has failed"
     STORE_FAILED = "the database has failed"
+    BACKUP_FAILED = "the automatic backup has failed"
     BAD_CONFIG = "the config has an error"
     GARBLED_READ = "a reader sent neither a card nor a key"
     NOT_SENT_TO_PANEL = "a grant was not sent to the panel"

@@ -88,6 +88,12 @@ def in_words(when: When) -> str:
     return f"{when:%Y-%m-%d %H:%M}" if isinstance(when, datetime) else str(when)
 
 
+def age_in_words(seconds: float) -> str:
+    unit = "days" if seconds >= 2 * UNITS["days"] else "hours" if seconds >= 2 * UNITS["hours"] else "minutes"
+    count = int(seconds // UNITS[unit])
+    return f"{count} {unit[:-1] if count == 1 else unit}"
+
+
 def exact(when: When) -> str:
     """With a moment's offset, so that it reads back the same in any zone."""
     return when.isoformat(timespec="minutes") if isinstance(when, datetime) else str(when)

@@ -18,6 +18,7 @@ from pydantic import Field, ValidationError
 
 from appliance.domain.checked import Checked
 from appliance.domain.errors import ApplianceError, describe_invalid
+from appliance.store.vault import Vault
 
 MAGIC = b"door-backup\n"
 FORMAT_VERSION = 1  # It fixes the cipher and the cost of scrypt too.
@@ -25,6 +26,7 @@ HEADER = struct.Struct(f">{len(MAGIC)}sH16s")  # The magic, the version and scry
 LENGTH = struct.Struct(">I")
 PIECE_BYTES = 2**20
 TAG_BYTES = 16
+RANDOM_SALT_BYTES = 10
 MOST_FILES = 32
 MOST_BYTES = 32 * 2**30
 
@@ -38,11 +40,11 @@ class Contents(Checked):
     sizes: dict[FileName, Annotated[int, Field(ge=0)]] = Field(max_length=MOST_FILES)
 
 
-def packed(files: Mapping[str, Path], made: float, passphrase: str) -> Iterator[bytes]:
+def packed(files: Mapping[str, Path], made: float, passphrase: str, vault: Vault) -> Iterator[bytes]:
     """The files must not change meanwhile."""
     contents = Contents(made=made, sizes={name: path.stat().st_size for name, path in files.items()})
     _require_small(contents)
-    header = HEADER.pack(MAGIC, FORMAT_VERSION, os.urandom(16))
+    header = HEADER.pack(MAGIC, FORMAT_VERSION, _signed_salt(vault, os.urandom(RANDOM_SALT_BYTES)))
     cipher, nonces = _cipher(header, passphrase), _nonces()
 
     def message(content: bytes) -> bytes:
@@ -74,11 +76,20 @@ class Archive:
         _require_small(self.contents)
 
     def unpack(self, folder: Path) -> None:
+        for name in self.contents.sizes:
+            (folder / name).touch(exist_ok=False)
+        for name, piece in self.pieces():
+            with (folder / name).open("ab") as file:
+                file.write(piece)
+
+    def pieces(self) -> Iterator[tuple[str, bytes]]:
+        """Each with the name of its file. To read them all is to check the whole."""
         for name, size in self.contents.sizes.items():
-            with (folder / name).open("xb") as file:
-                for start in range(0, size, PIECE_BYTES):
-                    if file.write(self._message("the file is damaged")) != min(PIECE_BYTES, size - start):
-                        raise ApplianceError(f"{name} is not of the size listed")
+            for start in range(0, size, PIECE_BYTES):
+                piece = self._message("the file is damaged")
+                if len(piece) != min(PIECE_BYTES, size - start):
+                    raise ApplianceError(f"{name} is not of the size listed")
+                yield name, piece
         if self._source.read(1):
             raise ApplianceError("the file is damaged: something follows its end")
 
@@ -96,6 +107,16 @@ class Archive:
         if len(content) < size:
             raise ApplianceError("the file is cut short")
         return content
+
+
+def signed_by(header: bytes, vault: Vault) -> bool:
+    """Whether this site made the backup that starts so. It takes no passphrase. Release 0.1.0 signed none."""
+    salt = header[HEADER.size - 16 : HEADER.size]
+    return salt == _signed_salt(vault, salt[:RANDOM_SALT_BYTES])
+
+
+def _signed_salt(vault: Vault, random: bytes) -> bytes:
+    return (random + vault.digest("backup", random))[:16]
 
 
 def _require_small(contents: Contents) -> None:

@@ -8,11 +8,12 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from appliance.app.backup.automatic import CheckBackups
 from appliance.app.camera import door_frames
 from appliance.app.client import Client
 from appliance.app.clock import local_time
 from appliance.app.door_orders import GetStatus
-from appliance.app.maintenance import CheckDatabase
+from appliance.app.maintenance import CheckAccessRecord, CheckDatabase
 from appliance.app.models.commands import GetBundle, ListRetired
 from appliance.app.people.queries import ListPeople
 from appliance.app.site import Site
@@ -63,6 +64,8 @@ class Doctor:
             ),
             ("disk", self._disk, "free some space, for example with `sudo journalctl --vacuum-size=50M`"),
             ("database", self._database, "appliance restore FILE"),
+            ("access record", lambda: self.client.send(CheckAccessRecord()), "sudo systemctl restart appliance"),
+            ("backup", lambda: self.client.send(CheckBackups()), "mend what is named, then run `appliance backup`"),
             ("bundle", self._bundle, "appliance models install standard"),
             ("faces", self._faces, "appliance models rebuild"),
             (

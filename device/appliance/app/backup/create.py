@@ -4,6 +4,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from pydantic import Field
 
@@ -14,9 +15,11 @@ from appliance.app.staging import scratch
 from appliance.app.state import SiteState
 from appliance.domain.actor import Permission
 from appliance.domain.errors import ApplianceError, Cure, Unavailable
-from appliance.store.archive import MAGIC, packed
+from appliance.store.archive import packed
+from appliance.store.vault import Vault
 
 LEAST_PASSPHRASE = 8
+LONGEST_PASSPHRASE = 1000
 
 
 class MakeBackup(Query[Iterator[bytes]]):
@@ -31,10 +34,14 @@ class MakeBackup(Query[Iterator[bytes]]):
         return backup(state.site, self.passphrase)
 
 
-def may_replace(file: Path) -> bool:
-    """Only a backup or an empty file may be overwritten by a backup."""
-    with file.open("rb") as old:
-        return old.read(len(MAGIC)) in (MAGIC, b"")
+def read_passphrase(source: BinaryIO, origin: str) -> str:
+    line = source.readline(LONGEST_PASSPHRASE + 1)
+    if not line.strip() or len(line) > LONGEST_PASSPHRASE:
+        raise ApplianceError(f"{origin}: expected the passphrase as one line, of up to {LONGEST_PASSPHRASE} bytes")
+    try:
+        return line.decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError as error:
+        raise ApplianceError(f"{origin}: the passphrase is not UTF-8 text") from error
 
 
 def backup(site: Site, passphrase: str) -> Iterator[bytes]:
@@ -58,4 +65,6 @@ def backup(site: Site, passphrase: str) -> Iterator[bytes]:
             shutil.copy(site.bundle_path(bundle), folder)
         if not copy.bundle_path(current).exists():
             raise Unavailable(f"{site.bundle_path(current)}: missing or damaged", Cure.RUN_DOCTOR)
-        yield from packed({path.name: path for path in sorted(folder.iterdir())}, time.time(), passphrase)
+        yield from packed(
+            {path.name: path for path in sorted(folder.iterdir())}, time.time(), passphrase, Vault.load(copy.key_path)
+        )

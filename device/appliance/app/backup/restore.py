@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,15 +11,18 @@ from typing import BinaryIO
 
 from pydantic import Field
 
+from appliance.app.console_access import SETTING as PASSWORD
 from appliance.app.control import right_to_write
 from appliance.app.request import Maintenance
-from appliance.app.site import Site
+from appliance.app.site import REPLACED, Site
 from appliance.app.staging import commit, scratch, tidy
 from appliance.app.state import LOCKDOWN
 from appliance.config.file import STARTER, load_config
 from appliance.domain.actor import Actor, Permission
 from appliance.domain.errors import ApplianceError, Conflict, Cure, Unavailable
 from appliance.domain.event import Event, EventKind
+from appliance.domain.person import Person
+from appliance.store.access_record import AccessRecord, changes_made
 from appliance.store.archive import Archive
 from appliance.store.database import Database, LaterRelease
 from appliance.store.ledger import Ledger
@@ -28,6 +32,8 @@ from appliance.store.store import Store
 from appliance.store.vault import Vault
 
 SPARE_BYTES = 16 * 2**20
+# A setting: the count of changes at which a new board was restored. Until its first change, it is a spare board.
+SPARE = "spare_at"
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,22 @@ class Restored:
     notes: tuple[str, ...]  # Each way in which the site now differs from the backup, or has lost something.
 
 
+@dataclass(frozen=True)
+class Review:
+    """Those whom a restore would let in, though it cannot know what has been taken from them since the backup."""
+
+    made: datetime
+    people: tuple[Person, ...]
+    record_damaged: bool  # The site did keep a record of its changes, and that cannot be relied on.
+
+
+def accept_unless_damaged(review: Review) -> bool:
+    return not review.record_damaged
+
+
+Reviewer = Callable[[Review], bool]  # Asked before anything changes. If it gives False, they come back suspended.
+
+
 class RestoreBackup(Maintenance[Restored]):
     """Restore a backup onto a new board, or mend a damaged site from it."""
 
@@ -47,20 +69,23 @@ class RestoreBackup(Maintenance[Restored]):
 
     file: Path
     passphrase: str = Field(repr=False)
+    reviewer: Reviewer
 
     def run(self, site: Site, actor: Actor) -> Restored:
         with self.file.open("rb") as source:
-            return restore(site, source, str(self.file), self.passphrase, actor.name)
+            return restore(site, source, str(self.file), self.passphrase, actor.name, self.reviewer)
 
 
-def restore(site: Site, source: BinaryIO, name: str, passphrase: str, actor: str) -> Restored:
+def restore(
+    site: Site, source: BinaryIO, name: str, passphrase: str, actor: str, reviewer: Reviewer = accept_unless_damaged
+) -> Restored:
     """`name` is what to call the source in an error."""
     try:
         archive = Archive(source, passphrase)
         absent = [folder for folder in (site.home, *site.home.parents) if not folder.exists()]
         try:
             site.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            return _restore(site, archive, actor)
+            return _restore(site, archive, actor, reviewer)
         finally:
             for folder in absent:
                 if folder.exists() and not any(folder.iterdir()):
@@ -69,7 +94,7 @@ def restore(site: Site, source: BinaryIO, name: str, passphrase: str, actor: str
         raise error.reworded(f"{name}: {error}; nothing was changed") from error
 
 
-def _restore(site: Site, archive: Archive, actor: str) -> Restored:
+def _restore(site: Site, archive: Archive, actor: str, reviewer: Reviewer) -> Restored:
     with right_to_write(site) as daemon:
         if daemon:
             raise Conflict("not restored while the daemon runs", Cure.STOP_DAEMON)
@@ -82,7 +107,7 @@ def _restore(site: Site, archive: Archive, actor: str) -> Restored:
             for path in _database_files(site):
                 shutil.copy(path, here.home)
             made = datetime.fromtimestamp(archive.contents.made).astimezone()
-            restored = _Restoration(site, saved, here, new).prepare(made, actor)
+            restored = _Restoration(site, saved, here, new).prepare(made, actor, reviewer)
             site.make_folder()
             commit(new.home, site.database_path)
     return restored
@@ -97,7 +122,7 @@ class _Restoration:
         self._notes: list[str] = []
         self._aside: list[Path] = []
 
-    def prepare(self, made: datetime, actor: str) -> Restored:
+    def prepare(self, made: datetime, actor: str, reviewer: Reviewer) -> Restored:
         site, new = self._site, self._new
         same_key = _same(site.key_path, self._saved.key_path)
         shutil.copy(self._saved.key_path, new.key_path)
@@ -112,32 +137,62 @@ class _Restoration:
             Database.create(new.database_path, self._vault, saved.bundle)
             target = stores.enter_context(new.store())
             target.database.run("PRAGMA foreign_keys = OFF")  # An altered log is copied as it is, for its check.
-            ledger, merge = Ledger.load(site.ledger_path), Merge(target, saved, own)
-            related = bool(own) or same_key or self._lost_key
+            ledger, recorded = Ledger.load(site.ledger_path), AccessRecord(site.access_path, self._vault).read()
+            merge = Merge(target, saved, own, recorded)
+            related = bool(own or recorded.head) or same_key or self._lost_key
+            # A site that has made a backup with a count of its changes has also kept a record of them.
+            damaged = related and (site.access_path.exists() or changes_made(saved.database) > 0)
             with target.database.transaction():
                 merge.people(ledger if related else Ledger(removed=ledger.removed))
                 merge.log()
                 merge.settings()
                 self._notes += merge.notes
                 self._choose_bundle(target, saved)
+                spare = own is not None and readable(lambda: own.database.setting(SPARE)) == str(merge.changes_here)
+                if merge.backup_later and saved.database.setting(LOCKDOWN) == "on":
+                    target.database.set(LOCKDOWN, "on")
+                accepted = self._review(target, merge, made, damaged and not (spare and merge.backup_later), reviewer)
+                still_spare = accepted and (spare or not related)
+                target.database.set(SPARE, str(changes_made(target.database)) if still_spare else "")
                 if target.database.setting(LOCKDOWN) == "on":
                     self._notes.append("The door is in lockdown.")
                 facts = {"backup": made.isoformat(timespec="seconds")}
                 target.log.add(Event(kind=EventKind.RESTORED, actor=actor, facts=facts))
             (target.people.ledger() | Ledger(removed=ledger.removed)).add_to(new.ledger_path)
+            AccessRecord(new.access_path, self._vault).write(target, range(1, target.people.ledger().highest + 1))
             people = len(list(target.people))
-        if related and not own:
-            self._notes.append(
-                "The database here could not be used, so cards, PINs, faces, suspensions, lockdown and the "
-                "console's password are as in the backup: make again any change made since."
-            )
-        if not merge.lossless:
+        if site.ledger_path.exists() and ledger == Ledger():
+            self._notes.append(f"{site.ledger_path.name} was damaged, and has been written again.")
+        if not (merge.lossless or merge.holds_erased):
             self._aside += _database_files(site)
         if not same_key and site.key_path.exists():
             self._aside.append(site.key_path)
         self._choose_settings(related, bool(own))
         self._set_aside()
         return Restored(made, people, tuple(self._notes))
+
+    def _review(self, target: Store, merge: Merge, made: datetime, damaged: bool, reviewer: Reviewer) -> bool:
+        database, accepted = target.database, True
+        people = [each for each in map(target.people.by_number, sorted(merge.unconfirmed)) if each]
+        admitted = tuple(each for each in people if not each.suspended)
+        if admitted or not merge.settings_known:
+            accepted = reviewer(Review(made, admitted, damaged))
+        if admitted and not accepted:
+            for person in admitted:
+                target.people.save(person.model_copy(update={"suspended": True, "revision": person.revision + 1}))
+            self._notes.append(f"Suspended until you lift it: {len(admitted)}.")
+        if merge.settings_known:
+            return accepted
+        if damaged and not accepted:
+            database.set(LOCKDOWN, "on")
+        if database.setting(PASSWORD) and not accepted:
+            database.set(PASSWORD, "")
+            self._notes.append("The console is off, since its password may have been changed after the backup.")
+        elif database.setting(PASSWORD):
+            self._notes.append("The console's password has been replaced by the one in the backup.")
+        elif self._site.database_path.exists():
+            self._notes.append("The console is off, as in the backup: any password set here has been replaced.")
+        return accepted
 
     @property
     def _lost_key(self) -> bool:
@@ -193,12 +248,12 @@ class _Restoration:
 
     def _set_aside(self) -> None:
         if self._aside:
-            folder = Path(tempfile.mkdtemp(dir=self._new.home, prefix=f"replaced-{datetime.now():%Y-%m-%d}-"))
+            folder = Path(tempfile.mkdtemp(dir=self._new.home, prefix=f"{REPLACED}{datetime.now():%Y-%m-%d}-"))
             for path in self._aside:
                 shutil.copy(path, folder)
             self._notes.append(
-                f"What was replaced is in {self._site.home / folder.name}. No erasure reaches it, so delete it "
-                "once all is well."
+                f"What was replaced is in {self._site.home / folder.name}. A database there is deleted at "
+                "the next change to anyone, or erasure."
             )
 
 
