@@ -135,3 +135,7 @@ def test_with_a_card_one_mild_objection_refuses_nobody(cue, score):
 def test_a_cue_that_judged_few_frames_cannot_vouch_for_the_rest():
     assert Liveness.of([{"networks": 2}, *[{"networks": None}] * 2]).live is None
     assert Liveness.of([{"networks": -3}, *[{"networks": None}] * 2]).live is False
+
+
+def test_people_who_move_behind_refuse_no_card_where_there_is_no_network(judged, data):
+    assert judged(take(data / "nuaa/live/p07/session1-0100-1"), networks=()).passes(with_credential=True)

@@ -21,6 +21,8 @@ SKIN_CUES = ("networks", "thermal")
 # These see that there is no picture around the face, which networks that are fooled by a good screen do not.
 CONFIRMING_CUES = ("motion", "scene", "thermal")
 CLEAR_TOTAL, CLEAR_SECOND_OPINION = 2.25, 1.0
+# People who move behind make `motion` and `edges` lean together. Elsewhere `texture` makes up this much for a live face.
+WITHOUT_TEXTURE = 0.5
 OBJECTIONS = {"thermal": Reason.NOT_WARM, "nir": Reason.NOT_IN_NIR}
 
 
@@ -69,7 +71,8 @@ class Liveness:
     def firmly_refused(self) -> bool:
         """The bar with a card or PIN: one firm objection, or several cues that lean the same way."""
         leaning = sum((score or 0) < 0 for score in self.scores.values())
-        return self._lowest <= FIRM or (leaning > 1 and self._second_opinion <= self.bars.card)
+        bar = self.bars.card - (WITHOUT_TEXTURE if self.scores.get("texture") is None else 0)
+        return self._lowest <= FIRM or (leaning > 1 and self._second_opinion <= bar)
 
     @property
     def live(self) -> bool | None:
