@@ -10,13 +10,15 @@ from hypothesis import strategies as st
 
 from appliance.config.file import STARTER, Config, load_config
 from appliance.daemon.reload import changed_keys
-from appliance.domain.credential import Card, Pin
+from appliance.domain.credential import PAYLOAD_BITS, Card, Pin
 from appliance.domain.dates import parse_date
 from appliance.domain.errors import ApplianceError
 from appliance.domain.schedule import MIDNIGHT, parse_span
 from appliance.hardware.wiegand import KEYS, Decoder, Garbled, card_bits, read_card, read_key
 
-CARDS = st.sampled_from([26, 34]).flatmap(lambda size: st.tuples(st.integers(0, 2 ** (size - 2) - 1), st.just(size)))
+CARDS = st.sampled_from([26, 34, 35, 37]).flatmap(
+    lambda size: st.tuples(st.integers(0, 2 ** PAYLOAD_BITS[size] - 1), st.just(size))
+)
 
 
 def decoded(frames, lost=None, pause=0.1):
@@ -54,7 +56,7 @@ def test_a_frame_that_lost_a_pulse_is_dropped_even_if_the_rest_is_a_card():
 @given(st.lists(st.text("01", max_size=40) | st.sampled_from([f"{code:04b}" for code in range(16)]), max_size=60))
 def test_noise_gives_only_cards_that_were_in_it(frames):
     for read in decoded(frames):
-        assert not isinstance(read, Card) or {card_bits(int(read.number), size) for size in (26, 34)} & set(frames)
+        assert not isinstance(read, Card) or {card_bits(int(read.number), size) for size in PAYLOAD_BITS} & set(frames)
 
 
 @pytest.mark.parametrize("size", [4, 8])

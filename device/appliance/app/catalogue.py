@@ -31,6 +31,7 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     door_orders.Swipe,
     door_orders.TypePin,
     door_orders.TakeLastCard,
+    door_orders.ListUnknownCards,
     door_orders.Reload,
     # The log, and what is erased in time
     history.SearchLog,

@@ -10,7 +10,7 @@ from appliance.app.state import LOCKDOWN, SiteState
 from appliance.app.transaction import Transaction
 from appliance.domain.actor import Actor, Permission
 from appliance.domain.checked import Checked
-from appliance.domain.credential import Card, Pin, clean_card
+from appliance.domain.credential import Card, Pin, UnknownCard, clean_card
 from appliance.domain.event import Event, EventKind
 
 STALE_SECONDS = 3.0
@@ -107,6 +107,16 @@ class TakeLastCard(DoorOrder[str | None]):
 
     def run(self, door: RunningDoor, actor: Actor) -> str | None:
         return door.take_last_card()
+
+
+class ListUnknownCards(DoorOrder[list[UnknownCard]]):
+    """The unknown cards that were tried lately, oldest first."""
+
+    action = "door.unknown_cards"
+    permission = Permission.MANAGE_SITE
+
+    def run(self, door: RunningDoor, actor: Actor) -> list[UnknownCard]:
+        return door.unknown_cards()
 
 
 class TakePicture(DoorOrder[Picture]):

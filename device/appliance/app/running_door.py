@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 from appliance.domain.camera_names import NO_CAMERA
 from appliance.domain.checked import Checked
-from appliance.domain.credential import Credential
+from appliance.domain.credential import Credential, UnknownCard
 from appliance.domain.event import Event
 from appliance.domain.kinds import Alarm, Cause, Input, Spectrum
 from appliance.domain.reasons import Reason
@@ -73,6 +73,8 @@ class RunningDoor(Protocol):
     def present(self, credential: Credential, actor: str, deadline: float) -> None: ...
 
     def take_last_card(self) -> str | None: ...
+
+    def unknown_cards(self) -> list[UnknownCard]: ...
 
     def unlock(self, actor: str, deadline: float) -> None: ...
 

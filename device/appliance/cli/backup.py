@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from appliance.cli.options import site_client, the_site
+from appliance.cli.options import ask_secret, site_client, the_site
 from appliance.cli.output import say
 from appliance.domain.errors import ApplianceError
 
@@ -95,11 +95,12 @@ def _review(accept: bool | None, review: "Review") -> bool:
 
 def _passphrase(file: Path | None, confirm: bool) -> str:
     """Never an argument, which other users and the shell's history could read."""
-    from appliance.app.backup.create import LEAST_PASSPHRASE, read_passphrase
+    from appliance.app.backup.create import LEAST_PASSPHRASE, clean_passphrase, read_passphrase
 
     if file is None and sys.stdin.isatty():
-        question = f"Passphrase, of {LEAST_PASSPHRASE} characters or more" if confirm else "Passphrase"
-        return str(typer.prompt(question, hide_input=True, confirmation_prompt=confirm, err=True))
+        if confirm:
+            return ask_secret(f"Passphrase, of {LEAST_PASSPHRASE} characters or more", clean_passphrase)
+        return str(typer.prompt("Passphrase", hide_input=True, err=True))
     with file.open("rb") if file else nullcontext(sys.stdin.buffer) as source:
         return read_passphrase(source, str(file or "standard input"))
 

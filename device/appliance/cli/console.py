@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli.options import site_client, the_site
+from appliance.cli.options import ask_secret, site_client, the_site
 from appliance.cli.output import say
 from appliance.domain.errors import ApplianceError
 
@@ -25,10 +25,9 @@ def password() -> None:
 
     config = the_site().config().console
     if sys.stdin.isatty():
-        typed = typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
+        _set(ask_secret("Password", hash_password))
     else:
-        typed = sys.stdin.readline(10_000).rstrip("\r\n")
-    _set(hash_password(typed))
+        _set(hash_password(sys.stdin.readline(10_000).rstrip("\r\n")))
     say(f"While the daemon runs, the console is at {url_of(config)}")
 
 

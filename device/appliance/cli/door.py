@@ -72,10 +72,39 @@ def present(
         if card is not None and user is None:
             client.send(Swipe(card=card))
         elif user is not None and card is None:
-            client.send(TypePin(user=user, pin=read_pin(confirm=False)[:64]))
+            client.send(TypePin(user=user, pin=read_pin(new=False)[:64]))
         else:
             raise ApplianceError("give either --card or --user")
     say("Given to the reader. The daemon's output and `appliance log` show the decision.")
+
+
+def cards(as_json: JsonOption = False) -> None:
+    """List the unknown cards that were tried in the last day, and whose each may be. The log holds no card's number.
+
+    Example: appliance cards
+    """
+    from appliance.app.door_orders import ListUnknownCards
+
+    with site_client() as client:
+        tried = client.send(ListUnknownCards())
+    if as_json:
+        for card in tried:
+            say_json({"event": "unknown_card"} | card.model_dump())
+    elif not tried:
+        say("No unknown card has been tried in the last day, since the daemon started.")
+    else:
+        rows = [
+            (
+                f"{datetime.fromtimestamp(card.time):%H:%M:%S}",
+                str(card.tries),
+                card.number,
+                f"0x{int(card.number):X}",
+                "{}:{}".format(*divmod(int(card.number), 2**16)) if int(card.number) < 2**32 else "-",
+                f"user {card.user}'s, {card.cause}" if card.cause else "",
+            )
+            for card in tried
+        ]
+        say_table(("Last", "Tries", "Card", "Hex", "Facility:number", "May be"), rows)
 
 
 def status(as_json: JsonOption = False) -> None:
@@ -152,4 +181,4 @@ def relock() -> None:
     say("Locked." if relay.relock(the_site()) else "No relay has been driven on this site.")
 
 
-COMMANDS = (run, present, status, unlock, lockdown, reload, relock)
+COMMANDS = (run, present, cards, status, unlock, lockdown, reload, relock)

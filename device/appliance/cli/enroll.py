@@ -19,6 +19,7 @@ from appliance.cli.options import (
     UntilOption,
     asked_consent,
     new_pin_hash,
+    presented_cards,
     site_client,
     typed_when,
     warn_of_clock,
@@ -42,7 +43,9 @@ def enroll(
     staff_id: Annotated[
         str | None, typer.Option("--id", metavar="ID", help="Your own number for them. It tells namesakes apart.")
     ] = None,
-    card: Annotated[list[str] | None, typer.Option(metavar="N", help="A card of theirs. Repeat for each.")] = None,
+    card: Annotated[
+        list[str] | None, typer.Option(metavar="N", help="A card of theirs, or reader to present it. Repeat for each.")
+    ] = None,
     pin: PinOption = False,
     factors: FactorsOption = None,
     group: GroupsOption = None,
@@ -82,7 +85,7 @@ def enroll(
             consent=asked_consent(consent),
             staff_id=staff_id,
             factors=factors and factors.value,
-            cards=tuple(card or ()),
+            cards=presented_cards(card),
             groups=tuple(group) if group else None,
             valid_from=typed_when("--from", valid_from),
             valid_until=typed_when("--until", valid_until),

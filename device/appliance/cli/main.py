@@ -1,6 +1,7 @@
 """The `appliance` command."""
 
 import os
+import signal
 import sys
 from typing import Annotated
 
@@ -69,6 +70,9 @@ def main() -> None:
         _add_workstation_commands()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if signal.getsignal(signal.SIGINT) == signal.default_int_handler:
+        # A prompt turns KeyboardInterrupt into exit code 1, which here means that something was denied.
+        signal.signal(signal.SIGINT, lambda *_: sys.exit(128 + signal.SIGINT))
     try:
         app()
     except ApplianceError as error:

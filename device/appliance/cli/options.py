@@ -3,6 +3,7 @@
 import os
 import pwd
 import sys
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -109,17 +110,47 @@ def asked_consent(given: str | None) -> str:
     return clean_consent(given or "")
 
 
-def read_pin(confirm: bool) -> str:
+def presented_cards(typed: list[str] | None) -> tuple[str, ...]:
+    """The word `reader` stands for the next card that the door's reader reads."""
+    return tuple(_card_from_reader() if card.lower() == "reader" else card for card in typed or ())
+
+
+def _card_from_reader() -> str:
+    from appliance.tools.wiring_test import await_card
+
+    with site_client() as client:
+        card = await_card(client, warn)
+    if card is None:
+        raise ApplianceError("no card was presented; `appliance doctor --walk` checks the reader")
+    warn(f"Read card {card}.")
+    return card
+
+
+def ask_secret(question: str, accept: Callable[[str], str]) -> str:
+    """A new secret, typed twice. One that `accept` refuses is asked for again. Gives what `accept` makes of it."""
+    while True:
+        typed = typer.prompt(question, hide_input=True, err=True)
+        try:
+            accepted = accept(typed)
+        except ApplianceError as error:
+            warn(f"Try again: {error}.")
+            continue
+        if typer.prompt("Repeat for confirmation", hide_input=True, err=True) == typed:
+            return accepted
+        warn("Try again: the two differ.")
+
+
+def read_pin(new: bool) -> str:
     """Never an argument, which other users and the shell's history could read."""
-    from appliance.domain.credential import PIN_DIGITS
+    from appliance.domain.credential import PIN_DIGITS, clean_pin
 
     if sys.stdin.isatty():
         question = f"PIN, of {PIN_DIGITS[0]} to {PIN_DIGITS[1]} digits"
-        return str(typer.prompt(question, hide_input=True, confirmation_prompt=confirm, err=True))
+        return ask_secret(question, clean_pin) if new else str(typer.prompt(question, hide_input=True, err=True))
     return sys.stdin.readline(100).strip()
 
 
 def new_pin_hash() -> str:
     from appliance.domain.credential import clean_pin, hash_secret
 
-    return hash_secret(clean_pin(read_pin(confirm=True)))
+    return hash_secret(clean_pin(read_pin(new=True)))

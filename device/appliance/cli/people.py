@@ -16,6 +16,7 @@ from appliance.cli.options import (
     PinOption,
     UntilOption,
     new_pin_hash,
+    presented_cards,
     site_client,
     typed_when,
     warn_of_clock,
@@ -83,7 +84,9 @@ def change(
     card: Annotated[
         list[str] | None, typer.Option(metavar="N", help="Their cards, in place of those before. Repeat for each.")
     ] = None,
-    add_card: Annotated[list[str] | None, typer.Option(metavar="N", help="Give them one more card.")] = None,
+    add_card: Annotated[
+        list[str] | None, typer.Option(metavar="N", help="Give them one more card, or reader to present it.")
+    ] = None,
     drop_card: Annotated[
         list[str] | None, typer.Option(metavar="N", help="Withdraw a card, or forget a lost one.")
     ] = None,
@@ -121,8 +124,8 @@ def change(
         staff_id=None if staff_id is None else "" if staff_id.lower() == "none" else clean_staff_id(staff_id),
         credentials=CredentialChange(
             factors=factors and factors.value,
-            cards=() if no_card else tuple(card) if card else None,
-            add_cards=tuple(add_card or ()),
+            cards=() if no_card else presented_cards(card) if card else None,
+            add_cards=presented_cards(add_card),
             drop_cards=tuple(drop_card or ()),
             lost_cards=tuple(lost_card or ()),
             pin_hash=new_pin_hash() if pin else None,

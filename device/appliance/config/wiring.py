@@ -72,6 +72,7 @@ class WiegandConfig(Section):
 
     d0: PinNumber
     d1: PinNumber
+    reverse_bytes: bool = False  # The reader sends a card's last byte first.
 
 
 class LinkConfig(Section):
@@ -91,16 +92,22 @@ class LinkConfig(Section):
         return key
 
 
+class ReaderConfig(LinkConfig):
+    """The table [osdp.reader]: the link to a reader, and its byte order."""
+
+    reverse_bytes: bool = False
+
+
 class PanelConfig(LinkConfig):
     """The table [osdp.panel]: the link to a panel, and its card format."""
 
-    bits: Literal[26, 34] = 26
+    bits: Literal[26, 34, 35, 37] = 26
 
 
 class OsdpConfig(Section):
     """The table [osdp]: the links to a reader and to a panel."""
 
-    reader: LinkConfig | None = None
+    reader: ReaderConfig | None = None
     panel: PanelConfig | None = None
 
 
@@ -119,7 +126,7 @@ class WiringSections(Section):
         lines = {"lock": self.lock.line}
         lines |= {f"{table}.{name}": line for table in ("inputs", "outputs") for name, line in getattr(self, table)}
         pins = {f"{key}.pin": line.pin for key, line in lines.items() if line}
-        return pins | {f"wiegand.{name}": pin for name, pin in self.wiegand or ()}
+        return pins | ({"wiegand.d0": self.wiegand.d0, "wiegand.d1": self.wiegand.d1} if self.wiegand else {})
 
     @model_validator(mode="after")
     def _sound_wiring(self) -> Self:

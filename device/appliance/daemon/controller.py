@@ -18,6 +18,7 @@ from appliance.app.decision_event import decision_event
 from appliance.app.people.visitors import spend_use
 from appliance.app.transaction import named
 from appliance.app.writer import SiteWriter
+from appliance.daemon.unknown_cards import UnknownCards
 from appliance.domain.actor import DOOR
 from appliance.domain.credential import Card, Credential, Pin, QrCode, secret_matches
 from appliance.domain.errors import ApplianceError, Unavailable
@@ -58,6 +59,7 @@ class AccessController:
         self._guessed_at: dict[int, float] = {}
         self._codes_seen_at: dict[QrCode, float] = {}
         self._last_card: str | None = None
+        self.unknown_cards = UnknownCards(lambda number: self._state.store.people.by_card(number))
         self._grant_unused = threading.Event()
 
     @property
@@ -159,6 +161,9 @@ class AccessController:
         self._last_card = number
         person = self._state.store.people.by_card(number)
         if person is None:
+            if (tried := self.unknown_cards.note(number)).cause and tried.tries == 1:
+                hint = f"an unknown card may be that of user {tried.user}, {tried.cause}"
+                self._writer.record(fault_event(EventReason.MISREAD_CARD, hint))
             return Decision(Reason.UNKNOWN_CARD)
         objection = _objection_to_card(person, number)
         return Decision(objection, claimed=person) if objection else person

@@ -30,7 +30,7 @@ from appliance.daemon.vision_messages import Setup
 from appliance.daemon.wiring import Wiring
 from appliance.domain.actor import DOOR, Actor
 from appliance.domain.camera_names import NO_CAMERA
-from appliance.domain.credential import Credential
+from appliance.domain.credential import Credential, UnknownCard
 from appliance.domain.errors import ApplianceError, Conflict, Cure
 from appliance.domain.event import Event, EventKind, EventReason
 from appliance.domain.reasons import Reason
@@ -173,6 +173,10 @@ class Daemon:
 
     def take_last_card(self) -> str | None:
         return self._controller.take_last_card()
+
+    def unknown_cards(self) -> list[UnknownCard]:
+        with self._writer.locked():
+            return self._controller.unknown_cards.recent()
 
     def unlock(self, actor: str, deadline: float) -> None:
         """Like a grant, it reaches the door only after it has reached the log."""

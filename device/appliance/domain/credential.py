@@ -14,6 +14,15 @@ from appliance.domain.errors import ApplianceError
 
 PIN_DIGITS = (6, 16)
 MOST_CARDS = 16  # For one person, lost ones included.
+# By the length of a Wiegand frame: its bits without parity, and those of them that follow the facility code.
+PAYLOAD_BITS = {26: 24, 34: 32, 35: 32, 37: 35}
+NUMBER_BITS = {26: 16, 34: 16, 35: 20, 37: 19}
+# After a comma come five digits, so that 4,711 is not taken for a facility code and a number.
+_WITH_FACILITY = re.compile(r"([0-9]{1,5})(?::|,(?=[0-9]{5}$))([0-9]{1,7})(?:/(26|34|35|37))?")
+# Only 0x or colons make digits alone hexadecimal.
+_HEXADECIMAL = re.compile(
+    r"0x[0-9a-f]{1,32}|[0-9a-f]{2}(:[0-9a-f]{2}){2,15}|(?=.*[a-f])[0-9a-f]{2}(-?[0-9a-f]{2}){3,15}", re.I
+)
 QR_PREFIX = "PASS:"
 SecretHash: TypeAlias = Annotated[str, Field(pattern=r"^scrypt\$[0-9a-f]{32}\$[0-9a-f]{128}$")]
 
@@ -37,6 +46,16 @@ class VisitorPass(Checked):
 
     uses_left: int | None = None  # None is any number.
     qr_digest: str | None = Field(default=None, repr=False)  # Of the text in their QR code, if they have one.
+
+
+class UnknownCard(Checked):
+    """A card that nobody holds, and whose it would be if it had been read or typed in another way."""
+
+    number: str
+    time: float  # Of its last try.
+    tries: int
+    user: int | None = None
+    cause: str | None = None
 
 
 @dataclass(frozen=True)
@@ -79,13 +98,36 @@ Credential: TypeAlias = Card | Pin | QrCode
 
 
 def clean_card(typed: str) -> str:
+    """The number that a reader sends, in decimal, from any of the ways in which cards are printed."""
     card = re.sub(r"\s", "", typed)
-    # A Wiegand card is a facility code and a 16-bit number, which readers send as one.
-    if (parts := re.fullmatch(r"([0-9]{1,5}):([0-9]{1,5})", card)) and max(map(int, parts.groups())) < 2**16:
-        return str(int(parts[1]) << 16 | int(parts[2]))
-    if not re.fullmatch(r"[0-9]{1,40}", card):
-        raise ApplianceError(f"a card number has 1 to 40 digits, or is FACILITY:NUMBER, not {typed[:60]!r}")
-    return card
+    if re.fullmatch("[0-9]{1,40}", card):
+        return card
+    # A 125 kHz card is printed with both its forms, and either may be copied or the two together.
+    both = re.fullmatch(r"\s*([0-9]{10})\s+([0-9]{3},[0-9]{5})\s*", typed)
+    if both and clean_card(both[2]) == str(int(both[1]) % 2**24):
+        return both[1]
+    if parts := _WITH_FACILITY.fullmatch(card):
+        return _joined(int(parts[1]), int(parts[2]), int(parts[3] or 34))
+    if _HEXADECIMAL.fullmatch(card):
+        return str(int(re.sub("[:-]", "", card), 16))
+    raise ApplianceError(
+        "a card number has 1 to 40 digits, or is FACILITY:NUMBER, or is like 077,30211, 0x1EA68671 or 04:A2:B3:C4,"
+        f" not {typed[:60]!r}"
+    )
+
+
+def _joined(facility: int, number: int, length: int) -> str:
+    """A Wiegand card is a facility code and a number, which readers send as one."""
+    shift = NUMBER_BITS[length]
+    if number >> shift or facility >> (PAYLOAD_BITS[length] - shift):
+        raise ApplianceError(
+            f"card {facility}:{number} does not fit in {length} bits; write one of 35 or 37 like 300:70000/37"
+        )
+    return str(facility << shift | number)
+
+
+def with_bytes_reversed(number: int, size: int) -> int:
+    return int.from_bytes(number.to_bytes(size), "little")
 
 
 def card_key(card: str) -> str:

@@ -79,6 +79,7 @@ class EventReason(StrEnum):
     BACKUP_FAILED = "the automatic backup has failed"
     BAD_CONFIG = "the config has an error"
     GARBLED_READ = "a reader sent neither a card nor a key"
+    MISREAD_CARD = "an unknown card may be an enrolled one, read in another way"
     NOT_SENT_TO_PANEL = "a grant was not sent to the panel"
     OTHER = "another reason"
 

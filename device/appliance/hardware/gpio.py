@@ -142,7 +142,7 @@ class WiegandReader(_Watch):
         deliver: Callable[[Credential | Garbled], None],
         failed: Callable[[Exception], None],
     ) -> None:
-        self._bits, self._deliver, self._decoder = {pins.d0: "0", pins.d1: "1"}, deliver, Decoder()
+        self._bits, self._deliver, self._decoder = {pins.d0: "0", pins.d1: "1"}, deliver, Decoder(pins.reverse_bytes)
         settings = dict.fromkeys(self._bits, gpiod.LineSettings(Direction.INPUT, Edge.FALLING, Bias.PULL_UP))
         super().__init__(_request(chip, "wiegand", settings, WIEGAND_BUFFER), failed)
 

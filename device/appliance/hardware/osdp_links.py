@@ -14,9 +14,9 @@ import serial
 from osdp import Capability, commands, events
 
 from appliance.access.door import DoorState
-from appliance.config.wiring import LinkConfig, PanelConfig
-from appliance.domain.credential import Card, Credential
-from appliance.hardware.wiegand import CARD_BITS, KEYS, Garbled, Keypad, card_bits, read_card
+from appliance.config.wiring import LinkConfig, PanelConfig, ReaderConfig
+from appliance.domain.credential import Credential
+from appliance.hardware.wiegand import KEYS, SERIAL_NUMBER_BITS, Garbled, Keypad, card_bits, card_of, read_card
 from appliance.hardware.worker import Worker
 
 STEP_SECONDS = 0.05
@@ -107,9 +107,9 @@ class OsdpReader(_Link):
     """The link to a card reader or keypad that speaks OSDP."""
 
     def __init__(
-        self, config: LinkConfig, deliver: Callable[[Credential | Garbled], None], note: Callable[[str | None], None]
+        self, config: ReaderConfig, deliver: Callable[[Credential | Garbled], None], note: Callable[[str | None], None]
     ) -> None:
-        self._deliver, self._door = deliver, DoorState()
+        self._deliver, self._door, self._reverse_bytes = deliver, DoorState(), config.reverse_bytes
         super().__init__(config, note)
 
     def show(self, state: DoorState) -> None:
@@ -139,7 +139,7 @@ class OsdpReader(_Link):
                         self._set("a read was dropped, since it may date from an outage")
                     continue
                 self._set(None)
-                for read in filter(None, _reads(event, keypad, now)):
+                for read in filter(None, _reads(event, keypad, now, self._reverse_bytes)):
                     self._deliver(read)
                 if shown != (wanted := (self._door.released, self._door.buzzing)):
                     shown = wanted
@@ -147,15 +147,17 @@ class OsdpReader(_Link):
                         bus.submit_command(info.address, command)
 
 
-def _reads(event: osdp.Event | None, keypad: Keypad, now: float) -> list[Credential | Garbled | None]:
+def _reads(
+    event: osdp.Event | None, keypad: Keypad, now: float, reverse_bytes: bool
+) -> list[Credential | Garbled | None]:
     if isinstance(event, events.KeyPress):
         return [keypad.press(KEY_CODES[code], now) for code in event.data if code in KEY_CODES]
     if not isinstance(event, events.CardRead):
         return []
     bits = "".join(f"{byte:08b}" for byte in event.data)[: event.bits]
-    if len(bits) in RAW_CARD_BITS and len(bits) not in CARD_BITS:
-        return [Card(str(int(bits, 2)))]
-    return [read_card(bits) or Garbled(len(bits))]
+    if len(bits) in RAW_CARD_BITS and len(bits) not in SERIAL_NUMBER_BITS:
+        return [card_of(bits, reverse_bytes)]
+    return [read_card(bits, reverse_bytes) or Garbled(len(bits))]
 
 
 def _signals(released: bool, buzzing: bool) -> list[osdp.Command]:

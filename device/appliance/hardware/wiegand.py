@@ -1,11 +1,12 @@
-"""Wiegand frames, written as text of 0s and 1s: cards of 26 and 34 bits, and keys of 4 and 8."""
+"""Wiegand frames, written as text of 0s and 1s: cards of 26, 34, 35 and 37 bits, and keys of 4 and 8."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import inf
 
-from appliance.domain.credential import Card, Credential, Pin
+from appliance.domain.credential import PAYLOAD_BITS, Card, Credential, Pin, with_bytes_reversed
 
-CARD_BITS = (26, 34)
+SERIAL_NUMBER_BITS = (26, 34)  # The frames in which readers send the bytes of a chip's serial number.
 KEYS = "0123456789*#"
 FRAME_GAP = 0.03  # Pulses are at most 20 ms apart.
 LONGEST_FRAME = 256
@@ -16,18 +17,40 @@ MOST_USER_DIGITS = 9
 
 def card_bits(number: int, length: int) -> str | None:
     """The frame whose facility and card fields, read as one number, are this one. None if it does not fit."""
-    payload = f"{number:0{length - 2}b}"
-    if len(payload) > length - 2:
+    payload = f"{number:0{PAYLOAD_BITS[length]}b}"
+    if len(payload) > PAYLOAD_BITS[length]:
         return None
-    half = len(payload) // 2
-    return f"{payload[:half].count('1') % 2}{payload}{1 - payload[half:].count('1') % 2}"
+    if length == 35:
+        return _corporate_1000(payload)
+    half = (len(payload) + 1) // 2  # In 37 bits, the middle one counts for both halves.
+    return f"{_even(payload[:half])}{payload}{1 - _even(payload[-half:])}"
 
 
-def read_card(bits: str) -> Card | None:
-    if len(bits) not in CARD_BITS:
+def _even(bits: Iterable[str]) -> int:
+    """The bit that gives these an even number of ones."""
+    return sum(map(int, bits)) % 2
+
+
+def _corporate_1000(payload: str) -> str:
+    """The second and the last bit each cover two of every three, and the first covers all."""
+    bits = f"{_even(bit for index, bit in enumerate(payload) if index % 3 != 2)}{payload}"
+    bits += str(1 - _even(bit for index, bit in enumerate(bits) if index % 3 != 2))
+    return f"{1 - _even(bits)}{bits}"
+
+
+def card_of(payload: str, reverse_bytes: bool) -> Card:
+    """Only whole bytes can have been reversed."""
+    number, (size, spare) = int(payload, 2), divmod(len(payload), 8)
+    return Card(str(with_bytes_reversed(number, size) if reverse_bytes and not spare else number))
+
+
+def read_card(bits: str, reverse_bytes: bool = False) -> Card | None:
+    if len(bits) not in PAYLOAD_BITS:
         return None
-    number = int(bits[1:-1], 2)
-    return Card(str(number)) if card_bits(number, len(bits)) == bits else None
+    payload = bits[-1 - PAYLOAD_BITS[len(bits)] : -1]
+    if card_bits(int(payload, 2), len(bits)) != bits:
+        return None
+    return card_of(payload, reverse_bytes and len(bits) in SERIAL_NUMBER_BITS)
 
 
 def read_key(bits: str) -> str | None:
@@ -72,6 +95,7 @@ class Decoder:
     From pulses, by their own timestamps, so that reading them late changes nothing.
     """
 
+    reverse_bytes: bool = False
     keypad: Keypad = field(default_factory=Keypad)
     bits: str = field(default="", repr=False)
     pulsed_at: float = -inf
@@ -92,4 +116,4 @@ class Decoder:
             return None
         if whole and (key := read_key(bits)):
             return self.keypad.press(key, self.pulsed_at)
-        return (read_card(bits) if whole else None) or Garbled(len(bits))
+        return (read_card(bits, self.reverse_bytes) if whole else None) or Garbled(len(bits))

@@ -74,11 +74,16 @@ class WiringTest:
         return Finding(name, "it follows its switch")
 
     def _reader(self) -> Finding:
-        self.client.send(TakeLastCard())
-        self.tell("Present a card.")
-        if card := _awaited(lambda: self.client.send(TakeLastCard())):
+        if card := await_card(self.client, self.tell):
             return Finding("reader", f"it read card {card}")
         return Finding("reader", "no card read", "see `appliance log`; check its supply, its format, and D0 against D1")
+
+
+def await_card(client: Client, tell: Callable[[str], None]) -> str | None:
+    """The next card that is read at the door, and never one from before."""
+    client.send(TakeLastCard())
+    tell("Present a card.")
+    return _awaited(lambda: client.send(TakeLastCard()))
 
 
 def _awaited(look: Callable[[], Seen], longer: float = 0) -> Seen:

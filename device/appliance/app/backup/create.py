@@ -44,10 +44,15 @@ def read_passphrase(source: BinaryIO, origin: str) -> str:
         raise ApplianceError(f"{origin}: the passphrase is not UTF-8 text") from error
 
 
+def clean_passphrase(typed: str) -> str:
+    if len(typed) < LEAST_PASSPHRASE:
+        raise ApplianceError(f"a passphrase has at least {LEAST_PASSPHRASE} characters; several words are best")
+    return typed
+
+
 def backup(site: Site, passphrase: str) -> Iterator[bytes]:
     """The backup file, in pieces. Whatever refuses it does so before the first piece."""
-    if len(passphrase) < LEAST_PASSPHRASE:
-        raise ApplianceError(f"a passphrase has at least {LEAST_PASSPHRASE} characters; several words are best")
+    clean_passphrase(passphrase)
     site.config()
     with scratch(site.home) as folder:
         copy = Site(folder)

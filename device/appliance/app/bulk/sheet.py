@@ -34,6 +34,7 @@ HEADINGS = {
     "extended": "extended",
     "staff_id": "(staff|employee|personnel)(id|number|no|nr)",
 }
+FACILITY = "(card)?(facility|site)code|fc"  # Read, and never written: an export has whole card numbers.
 FACTORS: dict[str, Factors] = {
     "face": "face",
     **dict.fromkeys(("credential", "card"), "credential"),
@@ -96,7 +97,10 @@ def on_line(source: str, line: int) -> Iterator[None]:
 
 def _column(heading: str) -> str:
     plain = re.sub(r"\(.{0,40}\)|[\W_]", "", heading.casefold())
-    return next((column for column, spellings in HEADINGS.items() if re.fullmatch(spellings, plain)), "")
+    return next(
+        (column for column, spellings in (HEADINGS | {"facility": FACILITY}).items() if re.fullmatch(spellings, plain)),
+        "",
+    )
 
 
 def _cells(person: Person) -> tuple[object, ...]:
@@ -118,7 +122,9 @@ def _line(row: Row, order: DateOrder | None) -> Line:
     cells = dict.fromkeys(HEADINGS, "") | {column: unguarded(cell) for column, cell in row.cells.items()}
     if "\n" in cells["name"].strip() and re.search("[,;\t]", cells["name"]):
         raise ApplianceError("the name runs over several lines; is a quotation mark left open?")
-    credentials = CredentialChange(factors=_choice(cells, "factors", FACTORS), cards=_cards(cells["card"]))
+    credentials = CredentialChange(
+        factors=_choice(cells, "factors", FACTORS), cards=_cards(cells["card"], cells.get("facility", ""))
+    )
     access = AccessChange(
         groups=_groups(cells["group"]),
         valid_from=_date(cells["from"], order),
@@ -139,17 +145,34 @@ def _choice(cells: dict[str, str], column: str, choices: dict[str, Choice]) -> C
     return choices.get(typed)
 
 
-def _cards(cell: str) -> tuple[str, ...] | None:
+def _cards(cell: str, facility: str) -> tuple[str, ...] | None:
     if cell.casefold() == NONE:
         return ()
-    return tuple(map(_card, filter(None, map(str.strip, re.split("[;|\n]", cell))))) or None
+    typed = filter(None, map(str.strip, re.split("[;|\n]", cell)))
+    return tuple(_with_facility(card, facility) if facility else _card(card) for card in typed) or None
+
+
+def _with_facility(card: str, facility: str) -> str:
+    """Without its facility code, the number alone would be another site's card."""
+    code, (number, slash, length) = _plain(facility), _plain(card).partition("/")
+    if not re.fullmatch("[0-9]{1,5}", code):
+        raise ApplianceError(
+            f"a facility code is a number, not {facility[:60]!r}; rename the column if it is no card's"
+        )
+    if not number.isdecimal():
+        raise ApplianceError(f"beside a facility code, a card is its own number alone, not {card[:60]!r}")
+    return clean_card(f"{code}:{number}{slash}{length}")
 
 
 def _card(cell: str) -> str:
     if re.fullmatch(r"[0-9]+([.,][0-9]+)?[eE]\+?[0-9]+", cell):
         raise ApplianceError(f"a spreadsheet has rounded the card to {cell[:60]}; format the column as text and retype")
-    # The ways in which people keep a spreadsheet from reading a number, and the decimals of one that it has read.
-    return clean_card(re.sub(r"""^'|^="|"$|[.,]00?$""", "", cell))
+    return clean_card(_plain(cell))
+
+
+def _plain(cell: str) -> str:
+    """Without what keeps a spreadsheet from reading a number, and the decimals of one that it has read."""
+    return re.sub(r"""^'|^="|"$|[.,]00?$""", "", cell)
 
 
 def _groups(cell: str) -> tuple[str, ...] | None:

@@ -21,7 +21,7 @@ SKIN_CUES = ("networks", "thermal")
 # These see that there is no picture around the face, which networks that are fooled by a good screen do not.
 CONFIRMING_CUES = ("motion", "scene", "thermal")
 CLEAR_TOTAL, CLEAR_SECOND_OPINION = 2.25, 1.0
-# People who move behind make `motion` and `edges` lean together. Elsewhere `texture` makes up this much for a live face.
+# People who move behind make `motion` and `edges` lean together. For a live face `texture` makes up this much.
 WITHOUT_TEXTURE = 0.5
 OBJECTIONS = {"thermal": Reason.NOT_WARM, "nir": Reason.NOT_IN_NIR}
 
