@@ -27,8 +27,10 @@ test-oldest: $(OLDEST)/.test
 		tests/capture tests/vision tests/recognition tests/tools/test_calibration.py $(ARGS)
 
 # Raspberry Pi OS Trixie has Python 3.13 and NumPy 2.2, and takes the newest wheels of all else.
+# The installer's test is left out, since it lends this environment's libraries to the system's own Python.
 test-trixie: $(TRIXIE)/.test
-	$(TRIXIE)/bin/pytest $(DOOR_TESTS) $(ARGS)
+	$(TRIXIE)/bin/pytest $(DOOR_TESTS) \
+		--deselect tests/integrations/test_systemd.py::test_the_installer_installs_upgrades_and_uninstalls $(ARGS)
 
 bench: $(VENV)/.bench
 	@for part in speed scale accuracy risk attacks; do OPENCV_LOG_LEVEL=ERROR $(BIN)/python benchmarks/$$part.py || exit; done

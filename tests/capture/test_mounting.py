@@ -1,6 +1,7 @@
 """Cameras that are turned, cropped, squeezed or absent."""
 
 import threading
+from contextlib import closing
 from itertools import islice
 from types import SimpleNamespace
 
@@ -8,6 +9,8 @@ import cv2
 import numpy as np
 import pytest
 
+from appliance.access.decision import Decision
+from appliance.app.decision_event import decision_event
 from appliance.app.door_orders import GetStatus, Swipe, TakePicture
 from appliance.app.enrolment.reader import FaceReader
 from appliance.app.models.commands import GetRecognition
@@ -17,9 +20,12 @@ from appliance.capture.recording import Recording
 from appliance.config.cameras import CameraConfig, Mounting
 from appliance.daemon.daemon import Daemon
 from appliance.domain.errors import ApplianceError
+from appliance.domain.event import Event, EventKind
+from appliance.domain.reasons import Reason
 from appliance.tools.doctor import Doctor
 from appliance.tools.dry_run import DryRun
 from appliance.tools.picture_check import check_picture
+from support.doorstep import Doorstep
 from support.rig import until
 
 
@@ -101,3 +107,15 @@ def test_a_door_with_no_camera_opens_for_cards_and_has_no_fault(office):
         finally:
             daemon.stop()
             running.join()
+
+
+def test_doctor_remembers_a_face_that_was_not_upright_until_a_restart(office, hall):
+    office.configure(f'camera.source = "{hall}"')
+    cures = []
+    for event in (decision_event(Decision(Reason.NOT_UPRIGHT), "camera"), Event(kind=EventKind.STARTED)):
+        with closing(Doorstep(office)) as door:
+            door.writer.record(event)
+        with office.client() as client:
+            cures += [each.cure for each in Doctor(client, None).examine() if each.check == "picture"]
+    assert "rotate" in cures[0]
+    assert cures[1] is None

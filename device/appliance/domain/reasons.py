@@ -71,6 +71,6 @@ HINTS = {
     Reason.TOO_BRIGHT: "less light on the face",
     Reason.BLURRED: "hold still",
     Reason.NOT_INFRARED: "switch the camera to infrared",
-    Reason.NOT_UPRIGHT: "turn the camera upright",
+    Reason.NOT_UPRIGHT: "turn the camera upright, or set rotate under [camera]",
     Reason.UNCLEAR: "show your whole face",
 }

@@ -13,6 +13,7 @@ from appliance.app.camera import door_frames
 from appliance.app.client import Client
 from appliance.app.clock import local_time
 from appliance.app.door_orders import GetStatus
+from appliance.app.history import SearchLog
 from appliance.app.maintenance import CheckAccessRecord, CheckDatabase
 from appliance.app.models.commands import GetBundle, ListRetired
 from appliance.app.people.queries import ListPeople
@@ -22,10 +23,13 @@ from appliance.config.schedules import ALWAYS, NEVER
 from appliance.daemon.daemon import Daemon
 from appliance.domain.camera_names import NO_CAMERA
 from appliance.domain.errors import ApplianceError
+from appliance.domain.event import EventKind
+from appliance.domain.reasons import Reason
 from appliance.recognition.networks import Networks
 from appliance.tools.picture_check import check_picture
 
 LEAST_FREE_BYTES = 200 * 2**20
+RECENT_ENTRIES = 200
 WATCH_SECONDS, WATCH_GAP = 1.5, 0.4
 KERNEL_MODULES = Path("/sys/module")
 BOARD = Path("/sys/firmware/devicetree/base/compatible")
@@ -146,7 +150,17 @@ class Doctor:
         if self._seen:
             with suppress(ApplianceError):  # The bundle's own check has told of it.
                 finder = Networks.load(self.client.send(GetBundle())).finder
-                yield Finding("picture", *check_picture(self._seen, finder, self.site.config().camera))
+                camera, refused = self.site.config().camera, not self.camera and self._refused_as_not_upright()
+                yield Finding("picture", *check_picture(self._seen, finder, camera, refused))
+
+    def _refused_as_not_upright(self) -> bool:
+        """Only the newest face counts, and none from before a restart, which a change of `rotate` takes."""
+        for event in reversed(list(self.client.send(SearchLog(count=RECENT_ENTRIES)))):
+            if event.reason == Reason.NOT_UPRIGHT:
+                return True
+            if event.kind == EventKind.STARTED or (event.measures and event.measures.frames):
+                break
+        return False
 
     def _clock(self) -> str:
         config = self.site.config()

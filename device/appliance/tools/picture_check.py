@@ -17,8 +17,10 @@ SMALLEST_FACE = 32
 LIES = {0: "upright", 90: "on its side", 180: "upside down", 270: "on its side"}
 
 
-def check_picture(frames: Sequence[Frame], finder: FaceFinder, camera: CameraConfig) -> tuple[str, str | None]:
-    """What was seen, and the cure if that is a fault."""
+def check_picture(
+    frames: Sequence[Frame], finder: FaceFinder, camera: CameraConfig, refused: bool = False
+) -> tuple[str, str | None]:
+    """What was seen, and the cure if that is a fault. `refused` says that the door's last face was not upright."""
     lead = frames[-1]
     if max(white_level(miniature(frame.image)) for frame in frames) < DARKEST_WHITE:
         return "too dark for a face", "light the doorway, or add an infrared camera with a lamp under [camera.nir]"
@@ -32,6 +34,9 @@ def check_picture(frames: Sequence[Frame], finder: FaceFinder, camera: CameraCon
             table = f"camera.{spectrum}" if spectrum in camera.companions else "camera"
             rotate = (camera.mounting_of(spectrum).rotate + turn) % 360
             return f"the face is {LIES[turn]}", f"set rotate = {rotate} under [{table}], and restart the daemon"
+    if refused and 0 not in turns.values():
+        cure = "set rotate = 90, 180 or 270 under [camera]; stand at the door and run `appliance doctor` to learn which"
+        return "the last face at the door was refused as not upright", cure
     seen = "the face is upright" if 0 in turns.values() else "no face in view; stand there to have `rotate` checked"
     return seen + (_colour_remark(lead.image) if lead.spectrum == "visible" else ""), None
 
