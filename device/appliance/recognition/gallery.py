@@ -158,7 +158,7 @@ class Gallery:
     def calibrated_threshold(self, matcher: Matcher, with_credential: bool) -> float | None:
         """What the bundle and the risk alone demand. None where no score would be enough."""
         if with_credential:
-            return claim_threshold(matcher, self.claim_risk)
+            return claim_threshold(matcher, self.claim_risk, self.design.is_infrared(matcher))
         return face_alone_threshold(matcher, self.risk, len(self))
 
     def _closest_pairs(self, matcher: Matcher) -> Floats:

@@ -120,6 +120,10 @@ class Design(Checked):
         """Those that need no other experts than these."""
         return [matcher for matcher in self.matchers if all(name in experts for name in matcher.experts)]
 
+    def is_infrared(self, matcher: Matcher) -> bool:
+        """Whether all of a matcher's experts take NIR pictures alone."""
+        return all(expert.spectra == {"nir"} for expert in self.experts if expert.name in matcher.experts)
+
     @property
     def graph_names(self) -> set[str]:
         parts: list[DetectorEntry | LivenessEntry | ExpertEntry] = [

@@ -10,9 +10,10 @@ from appliance.recognition.manifest import Calibration, Matcher, Rule
 LOOSEST_FACE_ALONE = 1e-5  # For each comparison.
 # Calibration compares photos from many cameras. Strangers at one door share a camera and its light.
 STRICTNESS = 3.0
-# With a card the rate is loose enough to be measured in one room. There, strangers pass a strong matcher's threshold
-# for 1 in 10,000 about this many times too often. A weak matcher's owners could not spare so much.
-CLAIM_STRICTNESS = 70.0
+# A card's rate can be measured among people in one room, and holds there only when it is divided by this much. A weak
+# matcher's owners could not spare it. An infrared calibration needs less, since its margin was measured in one room.
+CLAIM_STRICTNESS = 130.0
+INFRARED_CLAIM_STRICTNESS = 30.0
 
 
 def summed(shots: Sequence[Vectors]) -> Vectors:
@@ -66,9 +67,10 @@ def face_alone_threshold(matcher: Matcher, risk: float, enrolled: int) -> float 
     return _strict(matcher.calibration, face_alone_rate(risk, enrolled), STRICTNESS)
 
 
-def claim_threshold(matcher: Matcher, risk: float | None) -> float | None:
+def claim_threshold(matcher: Matcher, risk: float | None, infrared: bool = False) -> float | None:
     """The score at which a stranger passes as one given person at most `risk` of the time."""
-    strictness = CLAIM_STRICTNESS if matcher.face_alone else STRICTNESS
+    strong = INFRARED_CLAIM_STRICTNESS if infrared else CLAIM_STRICTNESS
+    strictness = strong if matcher.face_alone else STRICTNESS
     return _strict(matcher.calibration, risk or matcher.claim_rate, strictness)
 
 

@@ -85,13 +85,13 @@ def evaluate(networks: Networks, given: DataSet | Pairs, progress: Progress = si
         else:
             unacquired.append(sample)
         progress("Describing faces", row + 1, len(dataset.samples))
-    systems = []
-    for name, against, matcher in _systems(networks.bundle.design):
+    systems, design = [], networks.bundle.design
+    for name, against, matcher in _systems(design):
         made = (
             _paired(given, described, against) if isinstance(given, Pairs) else claims([*described.values()], against)
         )
         if made:
-            systems.append(_measured(name, made, matcher, isinstance(given, Pairs)))
+            systems.append(_measured(name, made, matcher, design, isinstance(given, Pairs)))
     if not systems:
         raise ApplianceError(
             f"{dataset.source}: nothing to compare: {len(known)} people were trained on and {len(unacquired)} pictures "
@@ -131,11 +131,11 @@ def _paired(pairs: Pairs, described: dict[int, Described], against: dict[str, st
     return Claims(cosines, people[:, 1], people[:, 0], np.ones(len(both), bool))
 
 
-def _measured(name: str, made: Claims, matcher: Matcher | None, paired: bool) -> System:
+def _measured(name: str, made: Claims, matcher: Matcher | None, design: Design, paired: bool) -> System:
     scores = made.scores(matcher) if matcher else next(iter(made.cosines.values()))
     thresholds = {}
     if matcher:
-        thresholds["with a card or PIN"] = claim_threshold(matcher, None)
+        thresholds["with a card or PIN"] = claim_threshold(matcher, None, design.is_infrared(matcher))
         thresholds["face alone, 100 enrolled"] = face_alone_threshold(matcher, DEFAULT_RISK, 100)
     points = tuple(
         Operating(label, threshold, _rate(made, scores >= threshold, False), _rate(made, scores < threshold, True))
