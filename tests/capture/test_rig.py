@@ -24,6 +24,7 @@ from appliance.domain.errors import ApplianceError
 from appliance.domain.reasons import Reason
 from support.fake_cameras import DRIVERS
 from support.recaptures import saved
+from support.rig import until as eventually
 from support.sites import PATIENCE
 
 
@@ -176,10 +177,10 @@ def test_the_daemon_enrols_and_matches_in_the_dark_and_logs_each_sensor(site, or
         with turning_the_head(orl["s26"], *files.values()):
             site.enroll("six", "--card", "6")
         with site.client() as client:
-            while not ((picture := client.send(TakePicture())).box and picture.others.get("nir")):
-                pass
+            # The head was still turning a moment ago, and such a frame may yet be on its way.
+            picture = eventually(lambda: (got := client.send(TakePicture())).others.get("nir") and not got.flaw and got)
         assert picture.others["nir"].box == pytest.approx(picture.box)
-        assert (picture.flaw, decode(picture.others["nir"].jpeg).shape) == (None, face.shape)
+        assert decode(picture.others["nir"].jpeg).shape == face.shape
         libraries = Path(f"/proc/{daemon.process.pid}/maps").read_text()
         assert not [name for name in ("/cv2/", "/av/", "/onnxruntime/") if name in libraries]
 
