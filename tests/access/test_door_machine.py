@@ -56,7 +56,7 @@ class Doorway(RuleBasedStateMachine):
         self.entry_until = self.exit_until = -inf
         self.lockdown, self.active, self.carded = False, set(), {}
         self.frames = itertools.count()
-        self.clock = patch("appliance.daemon.door_loop.local_time", lambda _: self.local)
+        self.clock = patch("appliance.daemon.door_loop.local_time", lambda *_: self.local)
         self.clock.start()
         gallery = Gallery(DESIGN, 1e-3)
         for number in (OWNER, STAFF, SUSPENDED):

@@ -124,6 +124,6 @@ def test_a_reload_applies_what_it_can_and_an_error_changes_nothing(rig):
         status = rig.order(GetStatus())
         assert (status.cause, status.simulated) == ("free access", True)
         assert status.restart_for == ["lock.kind", "lock.pin", "lock.active"]
-        rig.site.configure("wiegand = { d0 = 1, d1 = 2 }")
+        rig.site.configure('wiegand = { d0 = 1, d1 = 2 }\nlock.kind = "simulated"')
         assert "wiegand" in rig("reload", status=0).stderr
         daemon.wait_for("lock", state="locked")

@@ -26,7 +26,7 @@ STEPS = 12
 def rights(site):
     """Everything that opens the door at present, or would but for a lockdown."""
     with closing(SiteState(site.folder)) as state:
-        found = set() if state.locked_down else {"no lockdown"}
+        found = set() if state.lockdown.on else {"no lockdown"}
         for person in state.store.people:
             if person.suspended or person.groups == ("former",) or str(person.valid_until) < "2021":
                 continue

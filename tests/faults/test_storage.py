@@ -6,7 +6,14 @@ import subprocess
 
 import pytest
 
+from appliance.app.backup.files import SaveBackup
+from appliance.app.backup.restore import RestoreBackup
+from appliance.app.door_orders import Lockdown, Unlock
+from appliance.app.enrolment.command import Enrol
+from appliance.app.faults.reserve import RESERVE_NAME
+from appliance.domain.errors import Conflict, StoreFailed
 from appliance.domain.reasons import Reason
+from support.hand_driven import HandDriven, sql
 from support.sites import Site, missing, one_error, staged
 
 ANN = ("Ann", "--factors", "credential", "--card", "1")
@@ -26,21 +33,63 @@ def small_disk(builtin_site, tmp_path):
         subprocess.run(["umount", "--lazy", disk], check=True)
 
 
-def test_a_full_disk_lets_nobody_in_until_there_is_room(small_disk, hall):
-    site, filler = small_disk, small_disk.home.parent / "filler"
-    with site.running("--camera", hall) as daemon:
-        daemon.wait_for("vision", state="ready")
-        with pytest.raises(OSError, match="space"):
-            filler.write_bytes(bytes(5 * 2**20))
-        site("present", "--card", "1", status=0)
-        assert "free some space" in daemon.wait_for("fault")["reason"]
-        assert daemon.wait_for("decision")["reason"] == Reason.LOG_FAILED
-        for words in (["people", "set", "Ann", "--card", "2"], ["unlock"]):
-            assert "free some space" in one_error(site(*words))
-        assert not [event for event in daemon.events if event["event"] == "lock"]
-        filler.unlink()
-        site("present", "--card", "1", status=0)
-        daemon.wait_for("lock", state="released")
+def fill(site):
+    with pytest.raises(OSError, match="space"), (site.home.parent / "filler").open("ab", buffering=0) as filler:
+        while True:
+            filler.write(bytes(2**16))
+
+
+def leave_no_room(site):
+    (site.home / RESERVE_NAME).unlink()
+    sql(site, "PRAGMA wal_checkpoint(TRUNCATE)")
+    fill(site)
+
+
+def test_on_a_full_disk_the_door_starts_and_admits_from_its_reserve(small_disk):
+    with HandDriven(small_disk) as door:
+        fill(small_disk)
+        assert door.card("1").granted
+    fill(small_disk)
+    with HandDriven(small_disk) as door:
+        assert door.status().alarms == ["disk full"]
+        assert all(door.card("1").granted for _ in range(100))
+        (small_disk.home.parent / "filler").unlink()
+        assert door.status().alarms == []
+
+
+def test_with_the_reserve_gone_nobody_enters_and_the_log_catches_up(small_disk):
+    with HandDriven(small_disk) as door:
+        leave_no_room(small_disk)
+        assert door.card("1").reason == Reason.LOG_FAILED
+        with pytest.raises(StoreFailed, match="free some space"):
+            door.send(Unlock())
+        assert not door.lock.changes
+        door.press_exit()
+        (small_disk.home.parent / "filler").unlink()
+        assert door.card("1").granted
+        assert [each.reason for each in door.logged("decision")] == [Reason.LOG_FAILED, Reason.CREDENTIAL]
+        assert [each.reason for each in door.logged("lock")] == ["exit button"]
+
+
+@pytest.mark.parametrize("running", [True, False])
+def test_a_lockdown_on_a_full_disk_is_one_state_that_survives(running, small_disk):
+    if running:
+        with HandDriven(small_disk) as door:
+            leave_no_room(small_disk)
+            door.send(Lockdown(on=True))
+            with pytest.raises(StoreFailed):
+                door.send(Lockdown(on=False))
+            assert (door.status().door, door.card("1").reason) == ("lockdown", Reason.LOCKDOWN)
+    else:
+        fill(small_disk)
+        small_disk("lockdown", "on", status=0)
+    (small_disk.home.parent / "filler").unlink()
+    with HandDriven(small_disk) as door:
+        assert (door.status().door, door.card("1").reason) == ("lockdown", Reason.LOCKDOWN)
+        assert door.logged("lockdown")[-1].state == "on"
+        door.send(Lockdown(on=False))
+    with HandDriven(small_disk) as door:
+        assert door.card("1").granted and door.released
 
 
 def test_a_read_only_card_is_named(small_disk, hall):
@@ -69,7 +118,7 @@ def overwrite(path, start, length):
 
 DAMAGE = {
     "database's header": (lambda home: overwrite(home / "site.db", 0, 100), "site.db", "restore"),
-    "database's pages": (lambda home: overwrite(home / "site.db", 3 * 4096, 6 * 4096), "site.db", "restore"),
+    "database's pages": (lambda home: overwrite(home / "site.db", 2 * 4096, 7 * 4096), "site.db", "restore"),
     "empty database": (lambda home: (home / "site.db").write_bytes(b""), "site.db", "restore"),
     "lost key": (lambda home: (home / "site.key").unlink(), "site.key", "restore"),
     "cut key": (lambda home: (home / "site.key").write_bytes(b"abc"), "site.key", "restore"),
@@ -103,12 +152,20 @@ def test_damage_is_named_with_a_cure_that_works(damage, builtin_site, orl, hall,
 @pytest.mark.parametrize(
     "column", ["records.sealed", "templates.sealed", "shots.sealed", "shots.crop", "shot_vectors.sealed"]
 )
-def test_a_damaged_row_is_never_backed_up_as_if_whole(column, builtin_site, orl, tmp_path):
+def test_a_damaged_site_is_backed_up_with_a_warning_and_over_no_good_backup(column, builtin_site, orl, tmp_path):
     builtin_site.enroll("five", orl["s5"][0])
+    builtin_site.send(Enrol(name="Ann", consent="for a test", factors="credential", cards=["1"]))
+    builtin_site.send(SaveBackup(file=tmp_path / "good", passphrase="four plain words"))
+    good = (tmp_path / "good").read_bytes()
     with builtin_site.folder.store() as store:
-        store.database.run("UPDATE {0} SET {1} = zeroblob(length({1}))".format(*column.split(".")))
-    assert "damaged" in one_error(builtin_site("backup", tmp_path / "backup", stdin="four plain words\n"))
-    assert not (tmp_path / "backup").exists()
+        store.database.run("UPDATE {0} SET {1} = zeroblob(length({1})) WHERE person = 1".format(*column.split(".")))
+    with pytest.raises(Conflict, match="damaged"):
+        builtin_site.send(SaveBackup(file=tmp_path / "good", passphrase="four plain words"))
+    assert (tmp_path / "good").read_bytes() == good
+    assert "user 1" in builtin_site("backup", tmp_path / "backup", stdin="four plain words\n", status=0).stderr
+    board = Site(tmp_path / "board")
+    board.send(RestoreBackup(file=tmp_path / "backup", passphrase="four plain words", reviewer=lambda _: True))
+    assert board.person("Ann").valid_cards == ("1",)
 
 
 def test_one_damaged_record_does_not_stop_the_door(site, orl, tmp_path):

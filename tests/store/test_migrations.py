@@ -108,10 +108,10 @@ def test_an_upgrade_does_not_launder_an_edited_log(edit, faults, old):
 
 
 @pytest.mark.parametrize("table", ["records", "templates", "crops"])
-def test_one_damaged_person_keeps_nobody_else_from_being_upgraded(table, old):
+def test_one_damaged_person_keeps_nobody_else_from_being_upgraded(table, old, tmp_path):
     sql(old, f"UPDATE {table} SET sealed = zeroblob(length(sealed)) WHERE person = 1")
     assert len(old.json("people", "show", "Three shots", status=0)[0]["shots"]) == 3
-    assert "damaged" in one_error(old("backup", "-", stdin=PASSPHRASE))
+    assert "damaged" in old("backup", tmp_path / "backup", stdin=PASSPHRASE, status=0).stderr
 
 
 @pytest.mark.parametrize("table", ["log", "crops", "templates", "lookups"])

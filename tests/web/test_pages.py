@@ -6,6 +6,8 @@ import zipfile
 import pytest
 
 from appliance.app.door_orders import Swipe
+from appliance.domain.event import Event, EventKind
+from appliance.domain.reasons import Reason
 from support.console import upload
 from support.sites import Site
 
@@ -125,9 +127,9 @@ def test_an_import_has_a_dry_run_and_reads_only_what_was_uploaded(door, owner, o
 
 def test_the_log_is_searched_paged_and_exported(door, owner):
     site = door[0]
-    with site.client() as orders:
+    with site.folder.store() as store:
         for _ in range(101):
-            orders.send(Swipe(card="404"))
+            store.log.add(Event(kind=EventKind.DECISION, granted=False, reason=Reason.UNKNOWN_CARD))
     newest = owner.get("/log?q=not+known&outcome=denied").text
     older = newest.partition('href="/log?before=')[2].partition('"')[0].replace("&amp;", "&")
     assert [text.count("card not known") for text in (newest, owner.get(f"/log?before={older}").text)] == [100, 1]

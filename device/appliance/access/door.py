@@ -1,5 +1,6 @@
 """The door's state: why the lock is released, when that ends, and which alarms stand."""
 
+from collections import deque
 from dataclasses import dataclass
 from math import inf
 
@@ -11,6 +12,9 @@ from appliance.domain.reasons import Reason
 LATCH_SECONDS = 1.0  # A door pulled at the last moment moves its contact after the relock.
 BEEP_SECONDS = 0.3
 LOST_CARD_SECONDS = 30.0  # How long the alarm stands after a lost card was tried.
+# This many wrong cards, PINs or passes within this time raise an alarm, which then stands for as long again.
+GUESSES, GUESSING_SECONDS = 10, 300.0
+WRONG_GUESS = (Reason.UNKNOWN_CARD, Reason.UNKNOWN_PASS, Reason.WRONG_PIN)
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Door:
         self._entry: Cause = "grant"
         self._entry_until = self._exit_until = self._beep_until = self._latched_at = self._lost_card_until = -inf
         self._held_at = inf
+        self._guessed_at = deque([-inf] * GUESSES, maxlen=GUESSES)
+        self._guessing_until = -inf
         self._was_released = self._forced = False
         self._opened_since_release = False
 
@@ -49,6 +55,10 @@ class Door:
         self._beep_until = now + BEEP_SECONDS
         if decision.reason == Reason.LOST_CARD:
             self._lost_card_until = now + LOST_CARD_SECONDS
+        elif decision.reason in WRONG_GUESS:
+            self._guessed_at.append(now)
+            if now - self._guessed_at[0] < GUESSING_SECONDS:
+                self._guessing_until = now + GUESSING_SECONDS
         return False
 
     def unlock(self, now: float) -> bool:
@@ -92,9 +102,10 @@ class Door:
             "forced": self._forced and self.settings.forced_alarm,
             "held open": now >= self._held_at,
             "lost card": now < self._lost_card_until,
+            "guessing": now < self._guessing_until,
         }
         alarms = frozenset(alarm for alarm, on in standing.items() if on)
-        buzzing = bool(alarms - {"fire", "lost card"}) or (now < self._beep_until and not cause)
+        buzzing = bool(alarms - {"fire", "lost card", "guessing"}) or (now < self._beep_until and not cause)
         return DoorState(cause, self._lockdown, frozenset(self._active), alarms, buzzing)
 
     @property
@@ -105,7 +116,7 @@ class Door:
     def due(self, now: float) -> float:
         """When time alone next changes something."""
         moments = (self._entry_until, self._exit_until, self._beep_until, self._held_at, self._lost_card_until)
-        return min((moment for moment in moments if moment > now), default=inf)
+        return min((moment for moment in (*moments, self._guessing_until) if moment > now), default=inf)
 
     def _admit(self, cause: Cause, seconds: float, now: float) -> bool:
         if self._lockdown:

@@ -2,7 +2,6 @@
 
 from appliance.access.evaluator import Veto
 from appliance.access.rules import objection
-from appliance.app.clock import local_time
 from appliance.app.state import SiteState
 from appliance.domain.person import Person
 from appliance.domain.reasons import Reason
@@ -10,8 +9,8 @@ from appliance.domain.reasons import Reason
 
 def veto_of(state: SiteState) -> Veto:
     def veto(person: Person, shown: Reason) -> Reason | None:
-        if state.locked_down:
+        if state.lockdown.on:
             return Reason.LOCKDOWN
-        return objection(state.config, person, shown, local_time(state.config.time))
+        return objection(state.config, person, shown, state.local_time)
 
     return veto

@@ -1,19 +1,20 @@
 """Orders to the door, and questions about it."""
 
 import time
+from contextlib import suppress
 
 from pydantic import Field
 
-from appliance.app.request import Command, DoorOrder
+from appliance.app.lockdown import LOCKDOWN, mark_lockdown
+from appliance.app.request import Command, DoorOrder, Host, Query
 from appliance.app.running_door import Picture, RunningDoor, Status
-from appliance.app.state import LOCKDOWN, SiteState
+from appliance.app.state import SiteState
 from appliance.app.transaction import Transaction
 from appliance.domain.actor import Actor, Permission
 from appliance.domain.checked import Checked
-from appliance.domain.credential import Card, Pin, UnknownCard, clean_card
+from appliance.domain.credential import FRESH_SECONDS, Card, Pin, UnknownCard, clean_card
+from appliance.domain.errors import StoreFailed, Unavailable
 from appliance.domain.event import Event, EventKind
-
-STALE_SECONDS = 3.0
 
 
 class Expiring(Checked):
@@ -23,7 +24,7 @@ class Expiring(Checked):
 
     @property
     def deadline(self) -> float:
-        return self.sent + STALE_SECONDS
+        return self.sent + FRESH_SECONDS
 
 
 class Swipe(DoorOrder[None], Expiring):
@@ -70,13 +71,53 @@ class Lockdown(Command[None]):
     on: bool
 
     def prepare(self, state: SiteState, door: RunningDoor | None) -> None:
-        if door and self.on:
-            door.lock_down()  # At once, and even if the database then fails to keep it.
+        if self.on:
+            with suppress(OSError):  # The database may yet keep it.
+                state.lockdown.begin()
+            if door:
+                door.lock_down()
 
     def run(self, transaction: Transaction) -> None:
         state = "on" if self.on else "off"
         transaction.store.database.set(LOCKDOWN, state)
         transaction.log(Event(kind=EventKind.LOCKDOWN, state=state))
+        if not self.on:
+            transaction.on_commit.append(transaction.state.lockdown.end)
+
+    def _route(self, host: Host, actor: Actor) -> None:
+        """Beginning one needs no database. Ending one lets people in, and so must be logged."""
+        try:
+            host.run_command(self, actor)
+        except StoreFailed:
+            if not self.on:
+                raise
+            try:
+                mark_lockdown(host.site.home)
+            except OSError as error:
+                lasts = "so it lasts only while a daemon that has heard it runs"
+                raise Unavailable(f"the lockdown cannot be stored ({error.strerror}), {lasts}") from error
+
+
+class TrustClock(Command[None]):
+    """Take the clock as right, though the log has later entries from when it ran ahead."""
+
+    action = "door.trust_clock"
+    permission = Permission.MANAGE_SITE
+
+    def run(self, transaction: Transaction) -> None:
+        log = transaction.store.log
+        transaction.log(Event(kind=EventKind.CLOCK, state="accepted"))
+        transaction.on_commit.append(lambda: log.set_latest_time(time.time()))
+
+
+class GetLatestLogged(Query[float]):
+    """The latest time in the log. A clock behind it is not trusted."""
+
+    action = "door.latest_logged"
+    permission = Permission.VIEW
+
+    def run(self, state: SiteState) -> float:
+        return state.store.log.latest_time
 
 
 class GetStatus(DoorOrder[Status]):

@@ -72,7 +72,7 @@ def search(store: Store, wanted: LogFilter) -> Iterator[Event]:
 
     @cache
     def name(number: int) -> str:
-        person = store.people.by_number(number)
+        person = store.people.or_placeholder(number)
         return person.name if person else f"(removed user {number})"
 
     return store.log.search(wanted, name)

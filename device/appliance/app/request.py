@@ -75,6 +75,8 @@ class Maintenance(Request[Reply], Generic[Reply]):
 class Host(Protocol):
     """Whatever can run requests: a client in a command's process, or the daemon."""
 
+    site: Site
+
     def reading(self) -> SiteState: ...
 
     def idle_site(self) -> Site: ...

@@ -34,9 +34,11 @@ class EraseSomethingDue(Command[bool]):
         store, config = transaction.store, transaction.state.config
         face_days, log_days = config.privacy.erase_after_days, config.privacy.log_days
         store.usage.advance(0)  # Someone may have entered since the last step.
-        if person := store.people.by_number(store.usage.unused_face(face_days * DAY) if face_days else None):
-            # Their factors stay, so that their card still asks for a face.
-            transaction.revise(person, person.model_copy(update={"spectra": ()}))
+        if person := store.people.or_placeholder(store.usage.unused_face(face_days * DAY) if face_days else None):
+            if store.people.is_damaged(person.number):
+                transaction.drop_face(person.number)
+            else:  # Their factors stay, so that their card still asks for a face.
+                transaction.revise(person, person.model_copy(update={"spectra": ()}))
             reason, message = EventReason.FACE_UNUSED, f"face unused for {face_days} days"
             transaction.log(Event(kind=EventKind.ERASED, person=named(person), reason=reason, message=message))
             return True

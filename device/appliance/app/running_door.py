@@ -7,7 +7,7 @@ from appliance.domain.camera_names import NO_CAMERA
 from appliance.domain.checked import Checked
 from appliance.domain.credential import Credential, UnknownCard
 from appliance.domain.event import Event
-from appliance.domain.kinds import Alarm, Cause, Input, Spectrum
+from appliance.domain.kinds import Alarm, Cause, Input, SiteAlarm, Spectrum
 from appliance.domain.reasons import Reason
 from appliance.domain.when import age_in_words
 
@@ -29,13 +29,14 @@ class BackupStatus(Checked):
 class Status(Checked):
     """The daemon's account of itself."""
 
-    door: Literal["normal", "lockdown", "free access"]
+    door: Literal["normal", "lockdown", "free access", "fault"]
     lock: Literal["locked", "released"]
     cause: Cause | None  # Of the release.
     simulated: bool
     contact: Literal["open", "closed"] | None  # None where none is wired.
     inputs: dict[Input, bool]  # Whether each that is wired is active.
-    alarms: list[Alarm]
+    alarms: list[Alarm | SiteAlarm]
+    faults: dict[SiteAlarm, str] = {}  # noqa: RUF012  What each of those alarms is about.
     vision: str  # "ready", "none" for a door with no camera, or the fault.
     sensors: dict[Spectrum, str]  # The same, for each live camera.
     links: dict[str, str]  # And for the OSDP reader and panel, the broker and the console, where in use.

@@ -1,9 +1,13 @@
 """An open site: its store, its config, and what is kept in memory to mirror the store."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from appliance.app.clock import local_time
+from appliance.app.faults.reserve import draw_on_reserve
+from appliance.app.lockdown import LockdownState
 from appliance.app.site import Site
 from appliance.config.file import Config
 from appliance.domain.person import Person
@@ -14,8 +18,6 @@ if TYPE_CHECKING:
     from appliance.arrays import Vectors
     from appliance.recognition.bundle import Bundle
     from appliance.recognition.gallery import Gallery
-
-LOCKDOWN = "lockdown"  # The name of a setting.
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,10 @@ class SiteState:
 
     def __init__(self, site: Site, upgrade: bool = False) -> None:
         self.site = site
+        site.require()
+        draw_on_reserve(site.home)  # Even opening the database takes room.
         self.store = site.store(upgrade)
+        self.lockdown = LockdownState(site.home, self.store.database)
         self._changes = 0
         self._last_change: dict[int, int] = {}  # By user number.
         self._preloaded: PreloadedGallery | None = None
@@ -58,8 +63,9 @@ class SiteState:
         return {person.number: person for person in self.store.people.visitors()}
 
     @property
-    def locked_down(self) -> bool:
-        return self.store.database.setting(LOCKDOWN) == "on"
+    def local_time(self) -> datetime | None:
+        """Now, in the site's zone. None while the clock is not trusted. It needs no lock."""
+        return local_time(self.config.time, self.store.log.latest_time)
 
     def second_store(self) -> Store:
         """Another connection, for slow work that must not hold up this one."""
@@ -91,7 +97,7 @@ class SiteState:
         if "passes" in vars(self):
             # Replaced whole, since other threads read it without the lock.
             passes = {key: each for key, each in self.passes.items() if key != number}
-            person = self.store.people.by_number(number)
+            person = self.store.people.or_placeholder(number)
             self.passes = passes | {number: person} if person and person.visitor else passes
 
     def preload_gallery(self, bundle: str) -> None:

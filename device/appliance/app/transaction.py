@@ -23,6 +23,7 @@ class Transaction:
     touched: set[int] = field(default_factory=set)  # User numbers to refresh in memory.
     roll_changed: bool = False  # Someone was added or removed, so the ledger is out of date.
     erased: bool = False  # Old pages of the database may hold what was erased.
+    on_commit: list[Callable[[], None]] = field(default_factory=list)  # To run before anyone is told.
     afterwards: list[Callable[[], None]] = field(default_factory=list)  # To run once the lock is free again.
 
     @property
@@ -65,6 +66,12 @@ class Transaction:
         self.touched.add(after.number)
         self.erased |= before.revision > 0
         return after
+
+    def drop_face(self, number: int) -> None:
+        """For someone whose record is damaged, and so cannot be revised."""
+        self.store.faces.drop_face(number)
+        self.touched.add(number)
+        self.erased = True
 
     def remove(self, person: Person, reason: AnyReason | None = None) -> None:
         self.store.people.remove(person.number)

@@ -1,17 +1,25 @@
 """The site's one writer, and the owner of the lock that guards its state."""
 
 import threading
+import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from math import inf
 
+from appliance.app.faults.repeats import RepeatFolder
+from appliance.app.faults.reserve import draw_on_reserve
 from appliance.app.request import Command, Reply
 from appliance.app.running_door import RunningDoor
 from appliance.app.state import SiteState
 from appliance.app.transaction import Transaction
 from appliance.domain.actor import DOOR
-from appliance.domain.errors import ApplianceError, Unavailable
+from appliance.domain.errors import Cure, StoreFailed, Unavailable
 from appliance.domain.event import Event
 from appliance.store.record_keeper import RecordKeeper
+from appliance.store.store import Store
+
+MOST_UNLOGGED = 10_000
 
 
 class SiteWriter:
@@ -30,6 +38,9 @@ class SiteWriter:
         self._scrubbed = True  # False if a reader kept the last wipe from finishing.
         self.keeper = RecordKeeper(state.store, state.site.access_path, state.site.ledger_path, self.locked)
         self.keeper.start()
+        self._repeats = RepeatFolder()
+        self._unlogged: deque[Event] = deque(maxlen=MOST_UNLOGGED)  # They wait for the database to work again.
+        self.halted: str | None = None  # Why whatever was written now would be lost.
 
     @contextmanager
     def locked(self) -> Iterator[SiteState]:
@@ -41,9 +52,13 @@ class SiteWriter:
     def transaction(self, actor: str = DOOR) -> Iterator[Transaction]:
         """All or nothing. Call `tidy_up` some time afterwards, without the lock."""
         with self.locked() as state:
+            self._log_waiting()
+            self._prepare_to_write()
             transaction, bundle = Transaction(state, actor), state.store.bundle
             with self.keeper.committing(transaction.touched, transaction.events):
                 yield transaction
+            for step in transaction.on_commit:
+                step()
             self._ledger_due |= transaction.roll_changed
             self._scrub_due |= transaction.erased
             if state.store.bundle != bundle:
@@ -73,9 +88,23 @@ class SiteWriter:
         self._publish(event.model_copy(update={"door": self.door}))
 
     def log(self, event: Event) -> None:
-        """For an event that has been published. The door goes on if this fails."""
-        with self.locked() as state, suppress(ApplianceError):
-            state.store.log.add(event)
+        """For an event that has been published. If the database fails, the door goes on and the entry waits."""
+        with self._lock:
+            if not self._repeats.folds(event):
+                self._unlogged.append(event)
+                self._log_waiting()
+
+    def catch_up(self, closing: bool = False) -> None:
+        """Log the entries that wait, and the counts of folded repeats."""
+        with self._lock:
+            self._unlogged += self._repeats.due(inf if closing else time.monotonic())
+            self._log_waiting()
+
+    @contextmanager
+    def inspecting(self) -> Iterator[Store]:
+        """A connection for a long read, which cards do not wait for, and which no wipe takes for another program."""
+        with self._tidying, self._state.second_store() as store:
+            yield store
 
     def record(self, event: Event) -> None:
         """Publish and log something that has happened whether or not it can be logged."""
@@ -97,3 +126,20 @@ class SiteWriter:
                 if scrub:
                     self._state.site.erase_replaced_databases()
                     self._scrubbed = store.database.scrub()
+
+    def _log_waiting(self) -> None:
+        while self._unlogged:
+            event = self._unlogged.popleft()
+            try:
+                self._prepare_to_write()
+                self._state.store.log.add(event)
+            except StoreFailed:
+                self._unlogged.appendleft(event)
+                return
+
+    def _prepare_to_write(self) -> None:
+        if self.halted:
+            raise StoreFailed(self.halted, Cure.RUN_DOCTOR)
+        if draw_on_reserve(self._state.site.home):
+            with suppress(StoreFailed):  # So that the write-ahead log is used again, and need not grow.
+                self._state.store.database.run("PRAGMA wal_checkpoint(PASSIVE)")

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from appliance.cli.options import ask_secret, site_client, the_site
-from appliance.cli.output import say
-from appliance.domain.errors import ApplianceError
+from appliance.cli.output import say, warn
+from appliance.domain.errors import ApplianceError, StoreFailed
 
 if TYPE_CHECKING:
     from appliance.app.backup.restore import Review
+    from appliance.app.client import Client
 
 PassphraseOption = Annotated[
     Path | None,
@@ -47,10 +48,21 @@ def backup(
             file = client.send(RotateBackups())
         elif str(file) == "-":
             sys.stdout.buffer.writelines(client.send(MakeBackup(passphrase=_passphrase(passphrase_file, confirm=True))))
+            _warn_if_damaged(client)
             return
         else:
             client.send(SaveBackup(file=file_to_save(file), passphrase=_passphrase(passphrase_file, confirm=True)))
+            _warn_if_damaged(client)
     say(f"Backed up to {file}. Without the passphrase it cannot be restored.")
+
+
+def _warn_if_damaged(client: "Client") -> None:
+    from appliance.app.maintenance import CheckDatabase
+
+    try:
+        client.send(CheckDatabase())
+    except StoreFailed as error:
+        warn(f"{error}. All else is in this backup; keep the earlier ones too.")
 
 
 def restore(

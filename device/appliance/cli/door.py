@@ -123,6 +123,7 @@ def status(as_json: JsonOption = False) -> None:
         "lock": now.lock + (f" by {now.cause}" if now.cause else "") + " (simulated)" * now.simulated,
         "contact": now.contact or "not wired",
         "alarms": ", ".join(now.alarms) or "none",
+        **{str(alarm): fault for alarm, fault in now.faults.items()},
         "vision": now.vision,
         **({f"{name} camera": state for name, state in now.sensors.items()} if len(now.sensors) > 1 else {}),
         **now.links,
@@ -157,6 +158,18 @@ def lockdown(switch: Annotated[Switch, typer.Argument(case_sensitive=False)]) ->
     say(f"Lockdown is {switch}.")
 
 
+def trust_clock() -> None:
+    """Take the clock as right, after it ran ahead and left later entries in the log.
+
+    Example: appliance trust-clock
+    """
+    from appliance.app.door_orders import TrustClock
+
+    with site_client() as client:
+        client.send(TrustClock())
+    say(f"The clock is taken as right: {datetime.now():%a %Y-%m-%d %H:%M}.")
+
+
 def reload() -> None:
     """Make the running daemon read its config again. After an error the old one stays in force.
 
@@ -181,4 +194,4 @@ def relock() -> None:
     say("Locked." if relay.relock(the_site()) else "No relay has been driven on this site.")
 
 
-COMMANDS = (run, present, cards, status, unlock, lockdown, reload, relock)
+COMMANDS = (run, present, cards, status, unlock, lockdown, trust_clock, reload, relock)

@@ -154,3 +154,10 @@ def new_pin_hash() -> str:
     from appliance.domain.credential import clean_pin, hash_secret
 
     return hash_secret(clean_pin(read_pin(new=True)))
+
+
+def warn_of_damage(client: "Client") -> None:
+    from appliance.app.people.queries import ListDamaged
+
+    for number in client.send(ListDamaged()):
+        warn(f"User {number} is left out, since their record is damaged: restore a backup, or remove user:{number}.")

@@ -20,6 +20,7 @@ from appliance.cli.options import (
     site_client,
     typed_when,
     warn_of_clock,
+    warn_of_damage,
 )
 from appliance.cli.output import JsonOption, say, say_json, say_table, warn
 from appliance.domain.errors import ApplianceError
@@ -44,6 +45,7 @@ def list_people(as_json: JsonOption = False) -> None:
     with site_client() as client:
         client.site.config()
         say_people(client.send(ListPeople()), as_json, "Nobody is enrolled yet.")
+        warn_of_damage(client)
 
 
 def say_people(people: "list[Person]", as_json: bool, if_none: str) -> None:
@@ -174,7 +176,7 @@ def remove(person: PersonArgument, yes: Annotated[bool, typer.Option("--yes", he
     from appliance.app.people.queries import FindPerson
 
     with site_client() as client:
-        found = client.send(FindPerson(reference=person))
+        found = client.send(FindPerson(reference=person, damaged_too=True))
         if not yes and not sys.stdin.isatty():
             raise ApplianceError(f"removing {found.name!r} cannot be undone; confirm with --yes")
         if not yes and not typer.confirm(f"Remove {found.label} for good?", err=True):

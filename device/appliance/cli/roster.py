@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from appliance.cli.options import ConsentOption, asked_consent, site_client
+from appliance.cli.options import ConsentOption, asked_consent, site_client, warn_of_damage
 from appliance.cli.output import JsonOption, say, say_json, tracked, warn
 from appliance.domain.dates import DateOrder
 from appliance.domain.errors import ApplianceError
@@ -91,6 +91,7 @@ def export(
 
         with site_client() as client, saving(csv) as file:
             file.writelines(map(str.encode, write_sheet(client.send(ListPeople()))))
+            warn_of_damage(client)
         if str(csv) != "-":
             say(f"Wrote {csv}. It is not encrypted.")
     elif name is not None:

@@ -1,5 +1,6 @@
 """Reading the config."""
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -27,15 +28,25 @@ class Config(
 
 
 def load_config(path: Path) -> Config:
+    return parse_config(read_config(path), path)
+
+
+def read_config(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ApplianceError(f"{path}: larger than {MAX_BYTES >> 20} MB")
-        return Config.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+        return path.read_bytes()
+    except OSError as error:
+        raise ApplianceError(f"{path}: {error.strerror}") from error
+
+
+def parse_config(content: bytes, path: Path) -> Config:
+    """`path` is what to call it in an error."""
+    try:
+        return Config.model_validate(tomllib.loads(re.sub("\r\n?", "\n", content.decode("utf-8-sig"))))
     except ValidationError as error:
         raise ApplianceError(f"{path}: {describe_invalid(error, Config)}") from error
     except UnicodeDecodeError as error:
         raise ApplianceError(f"{path}: not UTF-8 text; save it again as UTF-8") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ApplianceError(f"{path}: not valid TOML: {error}") from error
-    except OSError as error:
-        raise ApplianceError(f"{path}: {error.strerror}") from error

@@ -5,7 +5,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from math import inf
 
@@ -13,22 +13,24 @@ from appliance.access.backoff import MOST_PIN_GUESSES, pin_wait
 from appliance.access.decision import Decision
 from appliance.access.evaluator import AttemptEvaluator
 from appliance.app.admission import veto_of
-from appliance.app.clock import local_time
 from appliance.app.decision_event import decision_event
 from appliance.app.people.visitors import spend_use
 from appliance.app.transaction import named
 from appliance.app.writer import SiteWriter
 from appliance.daemon.unknown_cards import UnknownCards
 from appliance.domain.actor import DOOR
-from appliance.domain.credential import Card, Credential, Pin, QrCode, secret_matches
+from appliance.domain.credential import FRESH_SECONDS, Card, Credential, Pin, QrCode, secret_matches
 from appliance.domain.errors import ApplianceError, Unavailable
 from appliance.domain.event import Event, EventKind, EventReason, fault_event
 from appliance.domain.person import Person
 from appliance.domain.reasons import Reason
 from appliance.domain.when import has_begun, has_ended
+from appliance.recognition.bundle import Bundle, builtin_path
 from appliance.recognition.evidence import Focus, Sighting
+from appliance.recognition.gallery import Gallery
 
 STALE_SECONDS = 2.0
+HELD_UP = "the daemon was held up, so this was dropped; try again"
 QR_GONE_SECONDS = 5.0  # A code counts again only after it has been out of view for this long.
 
 
@@ -38,6 +40,7 @@ class AttemptTag:
 
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     card: str | None = field(default=None, repr=False)
+    deadline: float = inf  # On the monotonic clock. After it, the attempt opens nothing.
 
 
 class AccessController:
@@ -51,7 +54,8 @@ class AccessController:
         with writer.locked() as state:
             self._state = state
             state.passes  # noqa: B018  Loaded now, so that a later fault of the database cannot stop the camera's loop.
-            self._evaluator = AttemptEvaluator(state.gallery, self._find, veto=self._veto)
+            self.bundle_fault: str | None = None
+            self._evaluator = AttemptEvaluator(self._gallery(), self._find, veto=self._veto)
         self._claim_tag = AttemptTag()  # Of the card or PIN that waits for a face.
         self._claim_pin: str | None = None  # The hash of that PIN.
         # A restart begins every PIN's wait afresh, since the wall clock cannot be trusted to measure it.
@@ -72,7 +76,7 @@ class AccessController:
         """Whether some pass with a code is valid now."""
         with self._writer.locked() as state:
             coded = [each for each in state.passes.values() if each.visitor and each.visitor.qr_digest]
-        local = local_time(self._state.config.time) if coded else None
+        local = self._state.local_time if coded else None
         return local is not None and any(
             not (each.suspended or (each.valid_until and has_ended(each.valid_until, local)))
             and (not each.valid_from or has_begun(each.valid_from, local))
@@ -102,24 +106,43 @@ class AccessController:
         self._codes_seen_at = in_view | {code: seen_at}
         with self._writer.locked():
             if code not in in_view and time.monotonic() - seen_at < STALE_SECONDS:
-                self.present(code, self._camera)
+                self.read(code, self._camera, seen_at)
 
     def lose_sight(self, recording_ended: bool = False) -> None:
         with self._writer.locked():
             self._announce_faces(self._evaluator.finish(time.monotonic(), recording_ended))
 
     def change_gallery(self) -> None:
-        with self._writer.locked() as state:
+        with self._writer.locked():
             self.lose_sight()
-            self._evaluator.gallery = state.gallery
+            self._evaluator.gallery = self._gallery()
+
+    def retry_bundle(self) -> None:
+        """Its file may have been put back."""
+        with self._writer.locked():
+            self._evaluator.gallery = self._gallery()
+
+    def follow_risks(self) -> None:
+        with self._writer.locked() as state:
+            gallery, settings = self._evaluator.gallery, state.config.recognition
+            gallery.risk, gallery.claim_risk = settings.risk, settings.claim_risk
+
+    def _gallery(self) -> Gallery:
+        """Without its bundle a site has an empty one, so that no face is accepted and cards go on."""
+        try:
+            gallery, self.bundle_fault = self._state.gallery, None
+        except ApplianceError as error:
+            self.bundle_fault = str(error)
+            gallery = Gallery(Bundle.open(builtin_path()).design, self._state.config.recognition.risk)
+        return gallery
 
     def note_unused_grant(self) -> None:
         """The door's loop calls this, so it takes no lock."""
         self._grant_unused.set()
 
     def report_retired_faces(self) -> None:
-        with self._writer.locked() as state:
-            for person in filter(None, map(self._find, sorted(state.gallery.retired))):
+        with self._writer.locked():
+            for person in filter(None, map(self._find, sorted(self._evaluator.gallery.retired))):
                 self._writer.record(Event(kind=EventKind.FAULT, reason=EventReason.FACE_RETIRED, person=named(person)))
 
     def take_last_card(self) -> str | None:
@@ -128,14 +151,21 @@ class AccessController:
             card, self._last_card = self._last_card, None
         return card
 
+    def read(self, credential: Credential, reader: str, read_at: float) -> None:
+        """From a reader, which took it at this time on the monotonic clock."""
+        with suppress(HeldUp):  # It has been logged, and there is nobody else to tell.
+            self.present(credential, reader, DOOR, read_at + FRESH_SECONDS)
+
     def present(self, credential: Credential, reader: str, actor: str = DOOR, deadline: float = inf) -> None:
-        """After its `deadline`, on the monotonic clock, it is dropped with an error."""
-        tag = AttemptTag(card=credential.number if isinstance(credential, Card) else None)
+        """After its `deadline`, on the monotonic clock, it is refused, with an error."""
+        tag = AttemptTag(card=credential.number if isinstance(credential, Card) else None, deadline=deadline)
         try:
             with self._checked(credential) as holder:
-                require_in_time(deadline)
                 if isinstance(holder, Decision):
                     self._announce(holder, reader, tag, actor)
+                elif time.monotonic() > deadline:
+                    self._announce(Decision(Reason.TOO_LATE, claimed=holder), reader, tag, actor)
+                    raise HeldUp(HELD_UP)
                 else:
                     self._claim(holder, reader, tag, actor)
         except HeldUp:
@@ -240,20 +270,29 @@ class AccessController:
         return None if person.pin and person.pin.hash == self._claim_pin else Reason.WRONG_PIN
 
     def _announce_faces(self, decisions: Iterable[Decision]) -> None:
+        deadline = time.monotonic() + FRESH_SECONDS
         for decision in decisions:
-            self._announce(decision, self._camera, self._claim_tag if decision.claimed else AttemptTag(), DOOR)
+            tag = self._claim_tag if decision.claimed else AttemptTag()
+            self._announce(decision, self._camera, replace(tag, deadline=deadline), DOOR)
 
     def _announce(self, decision: Decision, source: str, tag: AttemptTag, actor: str) -> None:
         """A grant reaches the door only after it has reached the log."""
-        try:
-            with self._writer.transaction(actor) as transaction:
-                transaction.log(decision_event(decision, source, tag.id))
-                if decision.granted and decision.person:
+        if decision.granted and decision.person:
+            try:
+                with self._writer.transaction(actor) as transaction:
+                    require_in_time(tag.deadline)  # Another program may have kept the database locked.
+                    transaction.log(decision_event(decision, source, tag.id))
                     spend_use(transaction, decision.person)
-        except ApplianceError as error:
-            decision = replace(decision, reason=Reason.LOG_FAILED)
-            self._writer.publish(fault_event(EventReason.STORE_FAILED, str(error)))
-            self._writer.publish(decision_event(decision, source, tag.id))
+                require_in_time(tag.deadline)  # The disk may have stalled. A refusal then follows the logged grant.
+            except HeldUp:
+                decision = replace(decision, reason=Reason.TOO_LATE)
+            except ApplianceError as error:
+                decision = replace(decision, reason=Reason.LOG_FAILED)
+                self._writer.record(fault_event(EventReason.STORE_FAILED, str(error)))
+        if not decision.granted:
+            refusal = decision_event(decision, source, tag.id).model_copy(update={"actor": actor})
+            self._writer.log(refusal)
+            self._writer.publish(refusal)
         self._door(decision, tag)
 
 
@@ -263,7 +302,7 @@ class HeldUp(Unavailable):
 
 def require_in_time(deadline: float) -> None:
     if time.monotonic() > deadline:
-        raise HeldUp("the daemon was held up, so this was dropped; try again")
+        raise HeldUp(HELD_UP)
 
 
 def _objection_to_card(person: Person, number: str) -> Reason | None:

@@ -23,7 +23,11 @@ SCHEDULE_SECONDS = 1.0  # The wall clock can jump, so free access is looked up a
 class DoorLoop:
     """Runs the door's state machine on one thread, drives the lock from it, and reports each change."""
 
-    def __init__(self, config: DoorSections, lock: Lock, report: Listener) -> None:
+    def __init__(
+        self, config: DoorSections, lock: Lock, report: Listener, latest_logged: Callable[[], float] = float
+    ) -> None:
+        """A clock behind the time that `latest_logged` gives opens no schedule."""
+        self._latest_logged = latest_logged
         self.door = Door(config.door)
         self.state = DoorState()  # Any thread may read it.
         # These run in the loop, so they must return at once.
@@ -80,7 +84,7 @@ class DoorLoop:
 
     def turn(self, step: Step, now: float) -> None:
         config = self._config
-        self.door.free_access = config.is_open(config.door.free_access, local_time(config.time))
+        self.door.free_access = config.is_open(config.door.free_access, local_time(config.time, self._latest_logged()))
         self._attempt = None
         step(now)
         before, self.state = self.state, self.door.tick(now)

@@ -1,5 +1,6 @@
 """Delivering events to listeners."""
 
+import logging
 import queue
 import threading
 from collections.abc import Callable
@@ -29,4 +30,7 @@ class Outbox:
 
     def _deliver(self, listener: Listener) -> None:
         while event := self._events.get():
-            listener(event)
+            try:
+                listener(event)
+            except Exception as error:  # It costs this one event, and none that follow.
+                logging.getLogger(__name__).error("a listener failed on a %s event: %r", event.kind, error)

@@ -2,7 +2,8 @@
 
 import socket
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
 
 from pydantic import ValidationError
@@ -23,6 +24,7 @@ from appliance.app.site import Site
 from appliance.domain.errors import ApplianceError, Cure, Unavailable, describe_invalid
 
 MOST_CLIENTS = 64
+RETRY_SECONDS = 0.1
 
 
 class ControlServer:
@@ -32,6 +34,9 @@ class ControlServer:
         self._host = host
         self._path = site.home / SOCKET_NAME
         self._room = threading.Semaphore(MOST_CLIENTS)
+        self._idle: list[socket.socket] = []  # The clients that are waited on, the longest first.
+        self._guard = threading.Lock()
+        self._closed = threading.Event()
         self._path.unlink(missing_ok=True)
         self._listener = socket.socket(socket.AF_UNIX)
         with socket_address(site) as address:
@@ -41,22 +46,59 @@ class ControlServer:
         threading.Thread(target=self._accept, daemon=True).start()
 
     def close(self) -> None:
+        self._closed.set()
         self._path.unlink(missing_ok=True)
         with suppress(OSError):
             self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
 
     def _accept(self) -> None:
-        with suppress(OSError):
-            while self._room.acquire():
+        while not self._closed.is_set():
+            try:
                 link, _ = self._listener.accept()
-                threading.Thread(target=self._serve, args=(Connection(link.detach()),), daemon=True).start()
+                self._admit(link)
+            except (OSError, RuntimeError):  # Out of descriptors, memory or threads, which may pass.
+                self._drop_idlest()
+                self._closed.wait(RETRY_SECONDS)
 
-    def _serve(self, connection: Connection) -> None:
-        with connection, suppress(OSError, EOFError):
+    def _admit(self, link: socket.socket) -> None:
+        with ExitStack() as held:
+            held.enter_context(link)
+            if not self._room.acquire(blocking=False):
+                self._drop_idlest()
+                while not self._room.acquire(timeout=RETRY_SECONDS):
+                    self._drop_idlest()
+            held.callback(self._room.release)
+            connection = held.enter_context(Connection(link.dup().detach()))
+            threading.Thread(target=self._serve, args=(link, connection), daemon=True).start()
+            held.pop_all()
+
+    def _drop_idlest(self) -> None:
+        """So that clients that only hold a connection cannot keep a lockdown out."""
+        with self._guard, suppress(OSError):
+            if self._idle:
+                self._idle.pop(0).shutdown(socket.SHUT_RDWR)
+
+    def _serve(self, link: socket.socket, connection: Connection) -> None:
+        with link, connection, suppress(OSError, EOFError):
+            reply = None
             while True:
-                connection.send_bytes(answer(self._host, connection.recv_bytes(MAX_MESSAGE_BYTES)))
+                with self._waiting_on(link):
+                    if reply:
+                        connection.send_bytes(reply)
+                    message = connection.recv_bytes(MAX_MESSAGE_BYTES)
+                reply = answer(self._host, message)
         self._room.release()
+
+    @contextmanager
+    def _waiting_on(self, link: socket.socket) -> Iterator[None]:
+        with self._guard:
+            self._idle.append(link)
+        try:
+            yield
+        finally:
+            with self._guard, suppress(ValueError):
+                self._idle.remove(link)
 
 
 def answer(host: Host, message: bytes) -> bytes:

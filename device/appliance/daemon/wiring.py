@@ -1,5 +1,6 @@
 """Connects the configured switches, signals, readers and panel to the door loop and the controller."""
 
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
@@ -25,7 +26,7 @@ class Wiring:
         self,
         config: WiringSections,
         loop: DoorLoop,
-        present: Callable[[Credential, str], None],
+        present: Callable[[Credential, str, float], None],
         report: Listener,
         failed: Callable[[Exception], None],
     ) -> None:
@@ -59,10 +60,14 @@ class Wiring:
             self._own(WiegandReader(chip, config.wiegand, partial(self._read, "Wiegand reader"), failed))
 
     def _connect_osdp(self, config: OsdpConfig) -> None:
-        from appliance.hardware.osdp_links import OsdpPanel, OsdpReader
+        from appliance.hardware.osdp_links import FRESH_SECONDS, OsdpPanel, OsdpReader
+
+        def deliver(read: Credential | Garbled) -> None:
+            # OSDP gives no time with a read, so it counts as the oldest that the link lets through.
+            self._read("OSDP reader", read, time.monotonic() - FRESH_SECONDS)
 
         if config.reader:
-            reader = OsdpReader(config.reader, partial(self._read, "OSDP reader"), partial(self._link, "reader"))
+            reader = OsdpReader(config.reader, deliver, partial(self._link, "reader"))
             self.links["reader"] = self._own(reader)
             self._loop.signals.append(reader.show)
         if config.panel:
@@ -73,10 +78,10 @@ class Wiring:
     def _own(self, part: Part) -> Part:
         return self._parts.enter_context(closing(part))
 
-    def _read(self, reader: str, read: Credential | Garbled) -> None:
+    def _read(self, reader: str, read: Credential | Garbled, read_at: float) -> None:
         if not isinstance(read, Garbled):
             self._garbled.clear()
-            self._present(read, reader)
+            self._present(read, reader, read_at)
         elif (reader, read) not in self._garbled:  # A noisy cable must not fill the log.
             self._garbled.add((reader, read))
             reason = f"the {reader} sent {read.bits} bits that are no card or key: check its format and its cable"

@@ -23,6 +23,7 @@ _WITH_FACILITY = re.compile(r"([0-9]{1,5})(?::|,(?=[0-9]{5}$))([0-9]{1,7})(?:/(2
 _HEXADECIMAL = re.compile(
     r"0x[0-9a-f]{1,32}|[0-9a-f]{2}(:[0-9a-f]{2}){2,15}|(?=.*[a-f])[0-9a-f]{2}(-?[0-9a-f]{2}){3,15}", re.I
 )
+FRESH_SECONDS = 3.0  # A credential or an order that is older opens nothing, since its owner may have left.
 QR_PREFIX = "PASS:"
 SecretHash: TypeAlias = Annotated[str, Field(pattern=r"^scrypt\$[0-9a-f]{32}\$[0-9a-f]{128}$")]
 

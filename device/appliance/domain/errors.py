@@ -71,6 +71,10 @@ class Unavailable(ApplianceError):
     kind = "unavailable"
 
 
+class StoreFailed(Unavailable):
+    """The database or its key cannot be read or written."""
+
+
 class Forbidden(ApplianceError):
     """The actor lacks the permission."""
 

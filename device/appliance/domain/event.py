@@ -37,6 +37,7 @@ class EventKind(StrEnum):
     UPGRADED = auto()
     CONFIG = auto()
     BUNDLE = auto()
+    CLOCK = auto()
     LOGIN = auto()
     UNLOCK = auto()
     LOCKDOWN = auto()
@@ -60,6 +61,11 @@ class EventReason(StrEnum):
     FORCED = "forced"
     HELD_OPEN = "held open"
     LOST_CARD_TRIED = "lost card"
+    GUESSING = "guessing"
+    DAMAGED_DATA = "damaged data"
+    DATABASE_OR_KEY = "database or key"
+    CONFIG_SET_ASIDE = "bad config"
+    DISK_FULL = "disk full"
     # Why a remote unlock was refused.
     REMOTE_UNLOCK_OFF = "remote unlock is off"
     NO_TICKET = "the command has no ticket"

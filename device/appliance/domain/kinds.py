@@ -9,5 +9,7 @@ CropKind: TypeAlias = Literal["arcface", "eyes"]
 Factors: TypeAlias = Literal["face", "credential+face", "credential"]
 # The door's switches, its alarms, and why its lock is released.
 Input: TypeAlias = Literal["exit", "contact", "tamper", "fire"]
-Alarm: TypeAlias = Literal["fire", "tamper", "forced", "held open", "lost card"]
+Alarm: TypeAlias = Literal["fire", "tamper", "forced", "held open", "lost card", "guessing"]
+# Alarms about the site's own files.
+SiteAlarm: TypeAlias = Literal["damaged data", "database or key", "bad config", "disk full"]
 Cause: TypeAlias = Literal["fire", "exit button", "grant", "unlock order", "free access"]

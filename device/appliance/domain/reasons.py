@@ -48,6 +48,7 @@ class Reason(StrEnum):
     PIN_BLOCKED = "the PIN is blocked after too many wrong guesses: an administrator must set a new one"
     REMOVED = "this person has been removed"
     LOG_FAILED = "the database cannot be written or read, so the door stays shut"
+    TOO_LATE = "the door was held up for over 3 s, so this was dropped: try again"
 
     LOCKDOWN = "the door is in lockdown"
     SUSPENDED = "this person is suspended"

@@ -14,6 +14,8 @@ _ORDERED = (EventKind.UNLOCK, EventKind.LOCKDOWN, EventKind.LOGIN, EventKind.CON
 
 
 def reason_of(event: Event) -> str | None:
+    if event.kind == EventKind.ALARM and event.reason and event.message:
+        return f"{event.reason.value}: {event.message}"
     return event.message or (event.reason and event.reason.value)
 
 

@@ -139,7 +139,7 @@ class WiegandReader(_Watch):
         self,
         chip: str | None,
         pins: WiegandConfig,
-        deliver: Callable[[Credential | Garbled], None],
+        deliver: Callable[[Credential | Garbled, float], None],
         failed: Callable[[Exception], None],
     ) -> None:
         self._bits, self._deliver, self._decoder = {pins.d0: "0", pins.d1: "1"}, deliver, Decoder(pins.reverse_bytes)
@@ -149,6 +149,10 @@ class WiegandReader(_Watch):
     def _step(self) -> None:
         decoder = self._decoder
         edges = self._edges(FRAME_GAP if decoder.bits else STOP_SECONDS)
-        reads = [decoder.pulse(self._bits[at.line_offset], at.timestamp_ns / 1e9, at.global_seqno) for at in edges]
-        for read in filter(None, reads or [decoder.end()]):
-            self._deliver(read)
+        # A read goes with the kernel's time of its last pulse, since it may have lain in the buffer for long.
+        for edge in edges:
+            ended_at = decoder.pulsed_at
+            if read := decoder.pulse(self._bits[edge.line_offset], edge.timestamp_ns / 1e9, edge.global_seqno):
+                self._deliver(read, ended_at)
+        if not edges and (read := decoder.end()):
+            self._deliver(read, decoder.pulsed_at)

@@ -6,7 +6,7 @@ from typing import get_args
 from appliance.app.running_door import Status
 from appliance.config.mqtt import MqttConfig
 from appliance.domain.event import Event, EventKind
-from appliance.domain.kinds import Alarm
+from appliance.domain.kinds import Alarm, SiteAlarm
 from appliance.domain.wording import as_json
 
 PACKAGE = "face-door-appliance"
@@ -18,9 +18,15 @@ BINARY_SENSORS = {
     "tamper": ("Tamper", "tamper"),
     "fire": ("Fire", "safety"),
     "lost_card": ("Lost card", "problem"),
+    "guessing": ("Guessing", "problem"),
+    "damaged_data": ("Damaged data", "problem"),
+    "database_or_key": ("Database or key", "problem"),
+    "bad_config": ("Bad config", "problem"),
+    "disk_full": ("Disk full", "problem"),
     "lockdown": ("Lockdown", None),
     "camera": ("Camera", "problem"),
 }
+ALARM_INPUTS = {"fire": "fire", "tamper": "tamper", "forced": "contact", "held open": "contact"}
 
 
 def topic(config: MqttConfig, leaf: str) -> str:
@@ -56,8 +62,8 @@ def states(status: Status) -> dict[str, str]:
     flags = {"lockdown": status.door == "lockdown", "camera": not status.cameras_ready}
     if status.contact:
         flags["contact"] = status.contact == "open"
-    for alarm in get_args(Alarm):
-        if alarm == "lost card" or (alarm if alarm in ("fire", "tamper") else "contact") in status.inputs:
+    for alarm in (*get_args(Alarm), *get_args(SiteAlarm)):
+        if alarm not in ALARM_INPUTS or ALARM_INPUTS[alarm] in status.inputs:
             flags[alarm.replace(" ", "_")] = alarm in status.alarms
     return {"lock": _lock(status.lock)} | {leaf: _flag(on) for leaf, on in flags.items()}
 

@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from appliance.domain.errors import Cure, Unavailable
-from appliance.domain.event import REASONS, Event, EventReason, Named, code_of
+from appliance.domain.errors import StoreFailed
+from appliance.domain.event import REASONS, Event, EventKind, EventReason, Named, code_of
 from appliance.store.database import Database
 from appliance.store.log_filter import LogFilter
 
 # Signed settings: the sequence and chain of the entry before the oldest that is kept, and of the newest.
 LOG_START, LOG_END = "log_start", "log_end"
+LATEST_TIME = "latest_time"  # A setting: the latest time that any entry bears, wherever it stands in the log.
 # The log is read a stretch at a time, since a long reader would hold up an erasure.
 STRETCH = 5000
 _COLUMNS = "sequence, id, time, door, actor, event, attempt, granted, reason, person, claimed, nearest, details"
@@ -32,12 +34,18 @@ class AuditLog:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.door = database.setting("door") or "door"  # The name of this site's own door.
+        self.latest_time = self._stored_latest_time()  # Any thread may read it.
 
     @property
     def span(self) -> range:
         """The sequences from the oldest entry to the newest."""
         first, last = (self._database.value(f"SELECT {end}(sequence) FROM log") for end in ("min", "max"))
         return range(first or 1, (last or 0) + 1)
+
+    @property
+    def end(self) -> int:
+        """The sequence of the last entry that was written, even if retention has dropped it."""
+        return (self._mark(LOG_END) or (0,))[0]
 
     def add(self, event: Event) -> int:
         """Gives its sequence."""
@@ -50,7 +58,12 @@ class AuditLog:
             chain = database.vault.link(previous, row)
             database.run(f"INSERT INTO log VALUES ({'?, ' * len(row)}?)", [*row, chain])
             self._set_mark(LOG_END, sequence, chain)
+            self.set_latest_time(max(self.latest_time, event.time))
         return sequence
+
+    def set_latest_time(self, time: float) -> None:
+        self._database.set(LATEST_TIME, repr(time))
+        self.latest_time = time
 
     def search(self, wanted: LogFilter, name: Callable[[int], str]) -> Iterator[Event]:
         """Oldest first, and read as they are asked for. `name` gives the name for a user number."""
@@ -63,8 +76,9 @@ class AuditLog:
             for row in self._select(_COLUMNS, wanted, stretch):
                 try:
                     yield _as_event(row, name)
-                except (ValueError, TypeError) as error:
-                    raise Unavailable(f"log entry {row[0]} is damaged", Cure.CHECK_LOG) from error
+                except (ValueError, TypeError):
+                    reason, message = EventReason.DAMAGED_DATA, f"log entry {row[0]} is damaged"
+                    yield Event(kind=EventKind.FAULT, sequence=row[0], actor=None, reason=reason, message=message)
 
     def check(self) -> LogCheck:
         """The door may add entries meanwhile, and retention may drop some."""
@@ -106,6 +120,15 @@ class AuditLog:
                 database.run("DELETE FROM log WHERE sequence <= ?", [sequence])
                 self._set_mark(LOG_START, sequence, chain)
         return len(rows)
+
+    def _stored_latest_time(self) -> float:
+        """Where the setting is missing or damaged, the newest entries tell."""
+        with suppress(ValueError):
+            return float(self._database.setting(LATEST_TIME) or "")
+        with suppress(StoreFailed):
+            newest = f"SELECT time FROM log WHERE typeof(time) = 'real' ORDER BY sequence DESC LIMIT {STRETCH}"
+            return float(self._database.value(f"SELECT max(time) FROM ({newest})") or 0)
+        return 0.0
 
     def _stretches(self, span: range) -> list[range]:
         stretches, start = [], span.start

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from appliance.domain.errors import ApplianceError, Cure, Unavailable
+from appliance.domain.errors import ApplianceError, Cure, StoreFailed, Unavailable
 from appliance.files import write_whole
 from appliance.store.migrations import STEPS
 from appliance.store.vault import Vault
@@ -59,9 +59,9 @@ class Database:
         if self.version > SCHEMA_VERSION:
             raise LaterRelease(f"{self.path}: written by a later release {schemas}")
         if self.version < 1:
-            raise Unavailable(f"{self.path}: not a site's database {schemas}", Cure.RESTORE)
+            raise StoreFailed(f"{self.path}: not a site's database {schemas}", Cure.RESTORE)
         if self.setting("key_check") != self.vault.key_check:
-            raise Unavailable(f"{self.path}: was made with another key than the one beside it", Cure.RESTORE)
+            raise StoreFailed(f"{self.path}: was made with another key than the one beside it", Cure.RESTORE)
 
     @staticmethod
     def create(path: Path, vault: Vault, bundle: str) -> None:
@@ -122,6 +122,11 @@ class Database:
         with self._translating(), closing(sqlite3.connect(path)) as copy:
             self._connection.backup(copy)
 
+    def replace_with(self, source: "Database") -> None:
+        """Every page, in one transaction, so other connections may stay open and a kill changes nothing."""
+        with self._translating():
+            source._connection.backup(self._connection)
+
     def copy_table(self, source: "Database", table: str) -> None:
         marks = ", ".join("?" * len(self.run(f"PRAGMA table_info({table})")))
         with self._translating():
@@ -131,7 +136,7 @@ class Database:
 
     def require_sound(self) -> None:
         if self.value("PRAGMA quick_check") != "ok":
-            raise Unavailable(f"{self.path}: damaged", Cure.RESTORE)
+            raise StoreFailed(f"{self.path}: damaged", Cure.RESTORE)
 
     def sound(self) -> bool:
         try:
@@ -181,7 +186,7 @@ class Database:
             yield
         except sqlite3.Error as error:
             note, cure = ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, ("", None))
-            raise Unavailable(f"{self.path}: {error}{note}", cure) from error
+            raise StoreFailed(f"{self.path}: {error}{note}", cure) from error
 
 
 def build(path: Path, vault: Vault, version: int = SCHEMA_VERSION) -> None:

@@ -2,11 +2,14 @@
 
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import groupby
 from operator import itemgetter
 from typing import TypeVar
 
 from appliance.domain.checked import Checked
+from appliance.domain.errors import StoreFailed
+from appliance.domain.person import Person
 from appliance.domain.shot import Crop, NewFace, PackedVectors, Shot, ShotVectors
 from appliance.store.database import Database
 from appliance.store.people import PeopleRepository
@@ -23,15 +26,17 @@ class FaceRepository:
         self._salt = PeopleRepository(database).salt
 
     def templates(self, bundle: str, person: int | None = None) -> Iterator[tuple[int, PackedVectors]]:
-        """Everyone's, or one person's."""
+        """Everyone's, or one person's. A damaged one is left out, so that its owner alone goes unrecognised."""
         rows = self._database.stream(
             "SELECT person, expert, salt, sealed FROM templates JOIN people ON number = person"
             f" WHERE bundle = ? {'' if person is None else 'AND person = ?'} ORDER BY person",
             [bundle] if person is None else [bundle, person],
         )
         unseal = self._database.vault.unseal
-        for number, own in groupby(rows, itemgetter(0)):
-            yield number, {expert: unseal(salt, "template", sealed) for _, expert, salt, sealed in own}
+        for number, group in groupby(rows, itemgetter(0)):
+            own = list(group)
+            with suppress(StoreFailed):
+                yield number, {expert: unseal(salt, "template", sealed) for _, expert, salt, sealed in own}
 
     def shots(self, person: int) -> list[Shot]:
         query = "SELECT number, sealed FROM shots WHERE person = ? ORDER BY number"
@@ -93,10 +98,23 @@ class FaceRepository:
         """Decrypts all of their face."""
         self.shots(person)
         self.crops(person)
-        bundles = "SELECT bundle FROM templates WHERE person = ? UNION SELECT bundle FROM shot_vectors WHERE person = ?"
-        for (bundle,) in self._database.run(bundles, [person, person]):
+        for (bundle,) in self._database.run("SELECT DISTINCT bundle FROM shot_vectors WHERE person = ?", [person]):
             self.vectors(person, bundle)
-            dict(self.templates(bundle, person))
+        salt = self._salt(person)
+        for (sealed,) in self._database.run("SELECT sealed FROM templates WHERE person = ?", [person]):
+            self._database.vault.unseal(salt, "template", sealed)
+
+    def is_damaged(self, person: Person) -> bool:
+        """Whether some of their face cannot be read, or is gone."""
+        try:
+            self.require_readable(person.number)
+        except StoreFailed:
+            return True
+        summed = "SELECT bundle FROM templates WHERE person = ?1"
+        unsummed = f"SELECT bundle FROM shot_vectors WHERE person = ?1 EXCEPT {summed}"
+        stored = f"SELECT 1 FROM shots WHERE person = ?1 UNION {summed}"
+        lost, kept = (self._database.run(query, [person.number]) for query in (unsummed, stored))
+        return bool(lost or (person.spectra and not kept))
 
     def copy_from(self, source: "FaceRepository", person: int) -> bool:
         """From a database with the same key. Nothing is written unless all can be read. False if there is no face."""

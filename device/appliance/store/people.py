@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from appliance.domain.credential import card_key
-from appliance.domain.errors import Conflict, Cure, NotFound, Unavailable
+from appliance.domain.errors import Conflict, Cure, NotFound, StoreFailed
 from appliance.domain.person import USER_NUMBER, Person, name_key
 from appliance.store.database import Database
 from appliance.store.ledger import Ledger
@@ -15,7 +15,7 @@ from appliance.store.ledger import Ledger
 TOMBSTONE = bytes(32)
 PERSONAL_TABLES = ("records", "handles", "templates", "shot_vectors", "shots", "last_uses")
 MOST_NAMED = 10  # In the error for a reference that fits several people.
-_RECORDS = "SELECT salt, sealed FROM records JOIN people ON number = person"
+_RECORDS = "SELECT number, salt, sealed FROM records JOIN people ON number = person"
 
 
 class PeopleRepository:
@@ -25,14 +25,37 @@ class PeopleRepository:
         self._database = database
 
     def __iter__(self) -> Iterator[Person]:
-        return (self._open(*row) for row in self._database.run(f"{_RECORDS} ORDER BY number"))
+        """All whose records can be read. `numbers` also has the others."""
+        for row in self._database.run(f"{_RECORDS} ORDER BY number"):
+            with suppress(StoreFailed):
+                yield self._open(*row)
+
+    def numbers(self) -> list[int]:
+        """Of everyone who has not been removed."""
+        rows = self._database.run("SELECT number FROM people WHERE salt != ? ORDER BY 1", [TOMBSTONE])
+        return [number for (number,) in rows]
+
+    def is_damaged(self, number: int) -> bool:
+        """Whether they have not been removed, and yet have no record that can be read."""
+        with suppress(StoreFailed):
+            if self.by_number(number):
+                return False
+        return bool(self._database.value("SELECT 1 FROM people WHERE number = ? AND salt != ?", [number, TOMBSTONE]))
+
+    def or_placeholder(self, number: int | None) -> Person | None:
+        """Someone whose record is damaged comes as a placeholder, to be named or removed, and never to be saved."""
+        if number is None or not self.is_damaged(number):
+            return self.by_number(number)
+        identity = self._database.value("SELECT id FROM people WHERE number = ?", [number])
+        name = f"(damaged record of user {number})"
+        return Person(id=identity, number=number, name=name, factors="face", consents=(), suspended=True)
 
     def by_number(self, number: int | None) -> Person | None:
         rows = self._database.run(f"{_RECORDS} WHERE number = ?", [number])
         return self._open(*rows[0]) if rows else None
 
     def by_id(self, identity: str) -> Person | None:
-        return self.by_number(self._database.value("SELECT number FROM people WHERE id = ?", [identity]))
+        return self.by_number(self._number_of(identity))
 
     def by_card(self, card: str) -> Person | None:
         """Its holder, even if the card is lost."""
@@ -48,27 +71,28 @@ class PeopleRepository:
         """One whose record is damaged is left out, and so cannot enter."""
         found = []
         for number in self._numbers_with("visitor", ""):
-            with suppress(Unavailable):
+            with suppress(StoreFailed):
                 found.append(self.by_number(number))
         return list(filter(None, found))
 
-    def get(self, identity: str, revision: int | None = None) -> Person:
+    def get(self, identity: str, revision: int | None = None, damaged_too: bool = False) -> Person:
         """With a revision, only if they have not been changed since."""
-        person = self.by_id(identity)
+        person = self.or_placeholder(self._number_of(identity)) if damaged_too else self.by_id(identity)
         if person is None:
             raise NotFound("this person is not enrolled here, or has been removed", Cure.LIST_PEOPLE)
         if revision not in (None, person.revision):
             raise Conflict(f"{person.name!r} has been changed meanwhile, so this was not stored", Cure.LOOK_AGAIN)
         return person
 
-    def find(self, reference: str) -> Person:
+    def find(self, reference: str, damaged_too: bool = False) -> Person:
         """By name, staff ID, user number or id. `user:7` is always the user number."""
         key = name_key(reference)
         if number := USER_NUMBER.fullmatch(key):
-            found = [self.by_number(int(number[1]))]
+            numbers: list[int | None] = [int(number[1])]
         else:
-            numbered = self.by_number(int(key)) if re.fullmatch("[0-9]{1,12}", key) else None
-            found = [numbered, *self.called(reference), self.by_staff_id(reference), self.by_id(key)]
+            numbers = [int(key) if re.fullmatch("[0-9]{1,12}", key) else None, self._number_of(key)]
+            numbers += [*self._numbers_with("name", key), *self._numbers_with("staff ID", key)]
+        found = map(self.or_placeholder if damaged_too else self.by_number, numbers)
         fitting = sorted({person.number: person for person in found if person}.items())
         if not fitting:
             raise NotFound(f"nobody is enrolled as {reference!r}", Cure.LIST_PEOPLE)
@@ -148,8 +172,15 @@ class PeopleRepository:
         rows = self._database.run("SELECT person FROM handles WHERE digest = ? ORDER BY 1", [self._digest(kind, key)])
         return [number for (number,) in rows]
 
+    def _number_of(self, identity: str) -> int | None:
+        number: int | None = self._database.value("SELECT number FROM people WHERE id = ?", [identity])
+        return number
+
     def _digest(self, kind: str, key: str) -> bytes:
         return self._database.vault.digest(kind, key.encode())
 
-    def _open(self, salt: bytes, sealed: bytes) -> Person:
-        return Person.model_validate_json(self._database.vault.unseal(salt, "record", sealed))
+    def _open(self, number: int, salt: bytes, sealed: bytes) -> Person:
+        try:
+            return Person.model_validate_json(self._database.vault.unseal(salt, "record", sealed))
+        except StoreFailed as error:
+            raise error.reworded(f"the record of user {number} is damaged") from error

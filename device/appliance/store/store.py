@@ -1,20 +1,37 @@
 """The parts of one open database."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from appliance.domain.errors import Cure, Unavailable
+from appliance.domain.errors import Cure, StoreFailed, Unavailable
 from appliance.domain.event import Event, EventKind
 from appliance.store.audit import AuditLog
 from appliance.store.database import SCHEMA_VERSION, Database
 from appliance.store.faces import FaceRepository
-from appliance.store.people import PeopleRepository
+from appliance.store.people import MOST_NAMED, PeopleRepository
 from appliance.store.usage import UsageClock
 from appliance.store.vault import Vault
 
 
 class EarlierRelease(Unavailable):
     """The database needs an upgrade, which only the site's one writer may make."""
+
+
+@dataclass(frozen=True)
+class Damage:
+    """The user numbers of those whose record, or whose face, cannot be read."""
+
+    records: tuple[int, ...]
+    faces: tuple[int, ...]
+
+    def __bool__(self) -> bool:
+        return bool(self.records or self.faces)
+
+    def __str__(self) -> str:
+        parts = [f"record of user {each}" for each in self.records] + [f"face of user {each}" for each in self.faces]
+        more = f" and {len(parts) - MOST_NAMED} more" if len(parts) > MOST_NAMED else ""
+        return f"damaged: the {', the '.join(parts[:MOST_NAMED])}{more}"
 
 
 class Store:
@@ -45,8 +62,19 @@ class Store:
     def require_readable(self) -> None:
         """SQLite's own check does not look inside what is encrypted."""
         self.database.require_sound()
-        for person in self.people:
-            self.faces.require_readable(person.number)
+        if damage := self.damage():
+            raise StoreFailed(f"{self.database.path}: {damage}", Cure.RESTORE)
+
+    def damage(self) -> Damage:
+        """Decrypts everyone's record and face."""
+        records, faces = [], []
+        for number in self.people.numbers():
+            with self.database.reading():  # For one person at a time, since a long reader holds up an erasure.
+                if self.people.is_damaged(number):
+                    records.append(number)
+                elif (person := self.people.by_number(number)) and self.faces.is_damaged(person):
+                    faces.append(number)
+        return Damage(tuple(records), tuple(faces))
 
     def close(self) -> None:
         self.database.close()

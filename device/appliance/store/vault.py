@@ -9,7 +9,7 @@ from pathlib import Path
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from appliance.domain.errors import Cure, Unavailable
+from appliance.domain.errors import Cure, StoreFailed
 
 KEY_BYTES = 32
 NONCE_BYTES = 12
@@ -26,11 +26,11 @@ class Vault:
         try:
             key = path.read_bytes()
         except OSError as error:
-            raise Unavailable(
+            raise StoreFailed(
                 f"{path}: {error.strerror}; nobody can be read without the site's key", Cure.RESTORE
             ) from error
         if len(key) != KEY_BYTES:
-            raise Unavailable(f"{path}: damaged; expected {KEY_BYTES} bytes, found {len(key)}", Cure.RESTORE)
+            raise StoreFailed(f"{path}: damaged; expected {KEY_BYTES} bytes, found {len(key)}", Cure.RESTORE)
         return cls(key)
 
     def digest(self, purpose: str, content: bytes) -> bytes:
@@ -61,8 +61,8 @@ class Vault:
         return nonce + AESGCM(self.digest("person", salt)).encrypt(nonce, content, label.encode())
 
     def unseal(self, salt: bytes, label: str, sealed: bytes) -> bytes:
-        cipher = AESGCM(self.digest("person", salt))
         try:
+            cipher = AESGCM(self.digest("person", salt))
             return cipher.decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], label.encode())
-        except (InvalidTag, ValueError) as error:
-            raise Unavailable(f"the database is damaged: a stored {label} cannot be decrypted", Cure.RESTORE) from error
+        except (InvalidTag, ValueError, TypeError) as error:
+            raise StoreFailed(f"the database is damaged: a stored {label} cannot be decrypted", Cure.RESTORE) from error

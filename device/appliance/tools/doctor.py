@@ -11,8 +11,9 @@ from pathlib import Path
 from appliance.app.backup.automatic import CheckBackups
 from appliance.app.camera import door_frames
 from appliance.app.client import Client
-from appliance.app.clock import local_time
-from appliance.app.door_orders import GetStatus
+from appliance.app.clock import is_behind, local_time
+from appliance.app.door_orders import GetLatestLogged, GetStatus
+from appliance.app.faults.good_config import GoodConfig
 from appliance.app.history import SearchLog
 from appliance.app.maintenance import CheckAccessRecord, CheckDatabase
 from appliance.app.models.commands import GetBundle, ListRetired
@@ -95,7 +96,7 @@ class Doctor:
         yield from self._picture()
 
     def _config(self) -> str:
-        self.site.config()
+        GoodConfig.read(self.site)
         return str(self.site.config_path)
 
     def _permissions(self) -> str:
@@ -111,7 +112,7 @@ class Doctor:
     def _disk(self) -> str:
         free = shutil.disk_usage(self.site.home).free
         if free < LEAST_FREE_BYTES:
-            raise ApplianceError(f"only {free >> 20} MB free; nobody is let in once the log cannot be written")
+            raise ApplianceError(f"only {free >> 20} MB free; nobody is let in once the log has used up its reserve")
         return f"{free >> 20} MB free"
 
     def _database(self) -> str:
@@ -163,9 +164,11 @@ class Doctor:
         return False
 
     def _clock(self) -> str:
-        config = self.site.config()
-        if local := local_time(config.time):
+        config, latest = self.site.config(), self.client.send(GetLatestLogged())
+        if local := local_time(config.time, latest):
             return f"trusted, {local:%a %Y-%m-%d %H:%M %Z}"
+        if is_behind(latest):
+            raise ApplianceError("behind the log, so not trusted; if it is right, run `appliance trust-clock`")
         dated = any(person.valid_from or person.valid_until for person in self.client.send(ListPeople()))
         if dated or set(config.schedules_used().values()) - {ALWAYS, NEVER}:
             raise ApplianceError("not trusted, so schedules are closed and people with dates are kept out")
@@ -186,9 +189,10 @@ class Doctor:
             with Daemon(self.site, self.camera, []):
                 return "the daemon is not running, but it can claim its pins; OSDP links are checked once it runs"
         status = self.client.send(GetStatus())
-        wired = [alarm for alarm in status.alarms if alarm != "lost card"]
+        wired = [alarm for alarm in status.alarms if alarm not in ("lost card", "guessing", *status.faults)]
         faults = [f"{name}: {state}" for name, state in status.links.items() if state != "ready"]
         faults += [f"the {alarm} alarm is on: check that input and its `active` level" for alarm in wired]
+        faults += status.faults.values()
         faults += [f"{key} has changed since the daemon started" for key in status.restart_for]
         if faults:
             raise ApplianceError("; ".join(faults))

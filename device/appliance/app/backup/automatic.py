@@ -106,7 +106,8 @@ def _rotate(site: Site, config: BackupConfig, prefix: str) -> Path:
     found = sorted((int(name[1]), name[2], name[0]) for name in names if name)
     number, today = found[-1][0] + 1 if found else 1, date.today().isoformat()
     file = folder / f"{prefix}{number:06}-{today}.backup"
-    save_backup(site, file, passphrase)
+    if not save_backup(site, file, passphrase):
+        return file
     found.append((number, today, file.name))
     last_of_days = sorted({each[1]: each for each in found}.values())
     for *_, name in set(found) - {*found[-KEEP_NEWEST:], *last_of_days[-config.keep_days :]}:

@@ -2,12 +2,13 @@
 
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from pydantic import Field
 
+from appliance.app.faults.rebuilding import rebuild_if_damaged
 from appliance.app.models.commands import PREVIOUS
 from appliance.app.request import Query
 from appliance.app.site import Site
@@ -50,8 +51,8 @@ def clean_passphrase(typed: str) -> str:
     return typed
 
 
-def backup(site: Site, passphrase: str) -> Iterator[bytes]:
-    """The backup file, in pieces. Whatever refuses it does so before the first piece."""
+def backup(site: Site, passphrase: str, on_damage: Callable[[], object] = bool) -> Iterator[bytes]:
+    """The backup file, in pieces. Whatever refuses it does so before the first piece. Damage spares the rest."""
     clean_passphrase(passphrase)
     site.config()
     with scratch(site.home) as folder:
@@ -60,11 +61,13 @@ def backup(site: Site, passphrase: str) -> Iterator[bytes]:
             store.database.copy_to(copy.database_path)
         for path in (site.key_path, *filter(Path.exists, site.settings_paths)):
             shutil.copy(path, folder)
+        try:
+            rebuilt = rebuild_if_damaged(copy)
+        except ApplianceError as error:
+            raise Unavailable(f"{site.database_path}: damaged; keep the last backup, and restore it") from error
         with copy.store() as store:
-            try:
-                store.require_readable()
-            except ApplianceError as error:
-                raise Unavailable(f"{site.database_path}: damaged; keep the last backup, and restore it") from error
+            if rebuilt or store.damage():
+                on_damage()
             current, previous = store.bundle, store.database.setting(PREVIOUS)
         for bundle in filter(site.has_bundle, filter(None, (current, previous))):
             shutil.copy(site.bundle_path(bundle), folder)

@@ -34,12 +34,21 @@ class SaveBackup(Query[None]):
         save_backup(state.site, self.file, self.passphrase)
 
 
-def save_backup(site: Site, path: Path, passphrase: str) -> None:
+def save_backup(site: Site, path: Path, passphrase: str) -> bool:
+    """Gives whether the site is whole. If not, earlier backups may hold what this one lacks, and must be kept."""
+    whole = True
+
+    def on_damage() -> None:
+        nonlocal whole
+        whole = False
+        if path.exists() and path.stat().st_size:
+            raise Conflict(f"{path}: may hold what has since been damaged here, so it is kept; choose another name")
+
     if path.exists():
         _require_own(site, path, passphrase)
     try:
         with _named_when_done(path) as file:
-            file.writelines(backup(site, passphrase))
+            file.writelines(backup(site, passphrase, on_damage))
             file.flush()
             os.fsync(file.fileno())
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)  # To read the medium, and not the cache.
@@ -53,6 +62,7 @@ def save_backup(site: Site, path: Path, passphrase: str) -> None:
                 ) from error
     except OSError as error:
         raise Unavailable(f"{path}: not written: {error.strerror}") from error
+    return whole
 
 
 def _require_own(site: Site, path: Path, passphrase: str) -> None:

@@ -13,10 +13,10 @@ from pydantic import Field
 
 from appliance.app.console_access import SETTING as PASSWORD
 from appliance.app.control import right_to_write
+from appliance.app.lockdown import LOCKDOWN
 from appliance.app.request import Maintenance
 from appliance.app.site import REPLACED, Site
 from appliance.app.staging import commit, scratch, tidy
-from appliance.app.state import LOCKDOWN
 from appliance.config.file import STARTER, load_config
 from appliance.domain.actor import Actor, Permission
 from appliance.domain.errors import ApplianceError, Conflict, Cure, Unavailable

@@ -92,7 +92,7 @@ class ListRetired(Query[list[Person]]):
     def run(self, state: SiteState) -> list[Person]:
         store = state.store
         retired = [number for number, each in store.faces.templates(store.bundle) if is_generic(unpack(each))]
-        return list(filter(None, map(store.people.by_number, retired)))
+        return list(filter(None, map(store.people.or_placeholder, retired)))
 
 
 class GetCrops(Query[dict[int, Crop]]):

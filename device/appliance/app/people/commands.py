@@ -75,6 +75,6 @@ class RemovePerson(Command[Person]):
     person: str
 
     def run(self, transaction: Transaction) -> Person:
-        person = transaction.store.people.get(self.person)
+        person = transaction.store.people.get(self.person, damaged_too=True)
         transaction.remove(person)
         return person

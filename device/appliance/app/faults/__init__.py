@@ -1,0 +1,1 @@
+"""What keeps a site going through damage, floods and a full disk."""

@@ -1,0 +1,43 @@
+"""Whether a site is in lockdown."""
+
+from pathlib import Path
+
+from appliance.files import flush, give_to_owner
+from appliance.store.database import Database
+
+LOCKDOWN = "lockdown"  # The name of a setting, and of a file.
+
+
+def mark_lockdown(home: Path) -> None:
+    """The file is empty, so a full disk has room for it, and it outlives a damaged database."""
+    (home / LOCKDOWN).touch(0o600)
+    give_to_owner(home / LOCKDOWN, home)
+    flush(home)
+
+
+class LockdownState:
+    """The one answer for decisions, orders and the lock. Whatever can keep it does, and only `end` lifts it."""
+
+    def __init__(self, home: Path, database: Database) -> None:
+        self._home, self._database = home, database
+        self._begun = False  # All that is left on a disk that has turned read-only.
+
+    @property
+    def on(self) -> bool:
+        return self._begun or (self._home / LOCKDOWN).exists() or self.in_database
+
+    @property
+    def in_database(self) -> bool:
+        """This copy goes into backups."""
+        return self._database.setting(LOCKDOWN) == "on"
+
+    def begin(self) -> None:
+        """In force at once, even if this then fails. It needs no lock."""
+        self._begun = True
+        mark_lockdown(self._home)
+
+    def end(self) -> None:
+        """Once the database has the end, and its entry in the log."""
+        (self._home / LOCKDOWN).unlink(missing_ok=True)
+        flush(self._home)
+        self._begun = False
