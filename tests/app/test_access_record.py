@@ -191,7 +191,20 @@ def test_a_lost_database_calls_for_a_restore_and_not_for_a_new_site(office, buil
             office.send(create)
 
 
-def test_a_removal_reaches_what_a_restore_has_replaced(office):
+def test_someone_whom_one_backup_lacks_can_come_back_from_another(office):
+    earlier = saved(office)
+    office.add("Ada", "1")
+    later = saved(office)
+    with office.folder.store() as store:
+        store.database.run("UPDATE records SET sealed = x'00'")
+    office.folder.access_path.unlink()
+    assert "User 1 cannot be read" in put_back(office, earlier)
+    put_back(office, later, lambda review: True)
+    assert office.person("Ada").valid_cards == ("1",)
+
+
+@pytest.mark.parametrize("interrupted", [False, True])
+def test_a_removal_reaches_what_a_restore_has_replaced(interrupted, office):
     office.add("Ada", "1", face=1)
     with office.folder.store() as store:
         salt = store.people.salt(1)
@@ -199,5 +212,10 @@ def test_a_removal_reaches_what_a_restore_has_replaced(office):
     flip(office.folder.database_path)
     put_back(office, content)
     assert list(office.home.glob("replaced-*/site.db"))
-    office.remove("Ada")
+    if interrupted:
+        with office.folder.store() as store:
+            store.people.remove(1)
+        Doorstep(office).close()
+    else:
+        office.remove("Ada")
     assert not any(salt in file for file in office.files().values())

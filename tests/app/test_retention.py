@@ -7,6 +7,7 @@ import pytest
 
 from appliance.app import clock
 from appliance.app.history import search
+from appliance.app.people.visitors import IssuePass
 from appliance.app.retention import DAY, CountRunningTime, EraseSomethingDue
 from appliance.daemon import housekeeper
 from appliance.domain.reasons import Reason
@@ -65,9 +66,11 @@ def test_erasure_needs_no_trusted_clock(door, office, monkeypatch, tmp_path):
     office.configure("")
     door.state.config = office.folder.config()
     monkeypatch.setattr(clock, "SYNCHRONISED", tmp_path / "synchronised")
+    door.send(IssuePass(name="Guest", valid_until="+1h"))
     assert run_for(door, 1094) == ["Ada", "Ben"]
-    assert door.state.store.log.span.start > 1 or not door.state.store.log.span
+    assert door.state.passes and not door.state.store.log.span
     assert run_for(door, 2) == []
+    assert not door.state.passes
 
 
 def test_old_entries_go_and_the_chain_holds(door):

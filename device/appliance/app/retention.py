@@ -25,7 +25,7 @@ class CountRunningTime(Command[None]):
 
 
 class EraseSomethingDue(Command[bool]):
-    """One short step: an unused face, or some old entries. False when nothing is due."""
+    """One short step: an unused face or pass, or some old entries. False when nothing is due."""
 
     action = "retention.erase"
     permission = Permission.MANAGE_SITE
@@ -42,6 +42,11 @@ class EraseSomethingDue(Command[bool]):
             reason, message = EventReason.FACE_UNUSED, f"face unused for {face_days} days"
             transaction.log(Event(kind=EventKind.ERASED, person=named(person), reason=reason, message=message))
             return True
+        if face_days and transaction.state.local_time is None:  # Then no pass ends by its date.
+            for visitor in transaction.state.passes.values():
+                if store.usage.unused(visitor.number, face_days * DAY):
+                    transaction.remove(visitor, EventReason.PASS_UNUSED)
+                    return True
         transaction.erased = bool(log_days and store.log.drop_oldest(store.usage.logged_before(log_days * DAY)))
         return transaction.erased
 

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 from appliance.app.staging import commit, scratch, tidy
@@ -123,10 +124,11 @@ class Site:
             self._require_no_remains()
             raise NotFound(f"{self.home}: no site here ({self.database_path.name} is missing)", Cure.MAKE_SITE)
 
-    def erase_replaced_databases(self) -> None:
-        """They may be too damaged to erase one person from, so they go whole."""
+    def erase_replaced_databases(self, before: float = inf) -> None:
+        """Those set aside before this time. They may be too damaged to erase one person from, so they go whole."""
         for path in self.home.glob(f"{REPLACED}*/{self.database_path.name}*"):
-            path.unlink()
+            if path.stat().st_mtime < before:
+                path.unlink()
 
     def _require_no_remains(self) -> None:
         """A new site on the remains of one would give its user numbers out again, and pass for it."""

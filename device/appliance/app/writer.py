@@ -16,6 +16,7 @@ from appliance.app.transaction import Transaction
 from appliance.domain.actor import DOOR
 from appliance.domain.errors import Cure, StoreFailed, Unavailable
 from appliance.domain.event import Event
+from appliance.store.ledger import Ledger
 from appliance.store.record_keeper import RecordKeeper
 from appliance.store.store import Store
 
@@ -38,6 +39,10 @@ class SiteWriter:
         self._scrubbed = True  # False if a reader kept the last wipe from finishing.
         self.keeper = RecordKeeper(state.store, state.site.access_path, state.site.ledger_path, self.locked)
         self.keeper.start()
+        # For a removal that was killed half way, or was made by release 0.1.0.
+        if Ledger.load(state.site.ledger_path).removed:
+            with suppress(OSError):
+                state.site.erase_replaced_databases(state.site.ledger_path.stat().st_mtime)
         self._repeats = RepeatFolder()
         self._unlogged: deque[Event] = deque(maxlen=MOST_UNLOGGED)  # They wait for the database to work again.
         self.halted: str | None = None  # Why whatever was written now would be lost.

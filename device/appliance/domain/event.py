@@ -74,6 +74,7 @@ class EventReason(StrEnum):
     # Why someone's data was erased.
     FACE_UNUSED = "face unused"
     PASS_USED_UP = "the pass is used up"
+    PASS_UNUSED = "the pass has long been unused"
     PASS_ENDED = "the pass has ended"
 
     FACE_WANTED = "look at the camera"

@@ -98,8 +98,10 @@ class Merge:
                 returning.append((latest, was, latest is recorded))
             else:
                 self.lossless = False
-                self._target.people.remove(number)
-                self.notes.append(f"User {number} was enrolled after the backup and cannot be read; enrol them again.")
+                # Not a removal, so that another backup can still bring them back.
+                spent = [f"{NOBODY}{number}", TOMBSTONE, number]
+                self._target.database.run("UPDATE people SET id = ?, salt = ? WHERE number = ?", spent)
+                self.notes.append(f"User {number} cannot be read, here or in the backup; enrol them again.")
         # Where two lay claim to one card, the later word comes first.
         for person, was, on_record in sorted(returning, key=lambda each: not each[2]):
             self._bring_back(person, was, on_record)

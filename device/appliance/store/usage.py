@@ -42,6 +42,11 @@ class UsageClock:
         )
         return number
 
+    def unused(self, person: int, seconds: float) -> bool:
+        """Whether they have neither entered nor been enrolled for this long."""
+        query = "SELECT 1 FROM last_uses WHERE person = ? AND running <= ?"
+        return bool(self._database.value(query, [person, self.running - seconds]))
+
     def logged_before(self, seconds: float) -> int:
         """The newest sequence that is at least this old, or 0."""
         sequence: int = self._database.value(
