@@ -6,6 +6,8 @@ from contextlib import closing
 
 import pytest
 
+from appliance.app.backup.automatic import KEEP_NEWEST, RotateBackups
+from appliance.app.backup.restore import RestoreBackup
 from appliance.app.door_orders import Reload
 from appliance.app.history import CheckLog, SearchLog
 from appliance.app.people.commands import RemovePerson
@@ -16,6 +18,7 @@ from appliance.domain.event import Event, EventKind
 from appliance.domain.reasons import Reason
 from support.doorstep import Doorstep
 from support.hand_driven import HandDriven, spoil_row, sql, zero_page
+from support.sites import Site
 
 ADA, BEN = 4, 5  # Among the sample people.
 RULES = "[time]\ntrust = 'always'\n[door]\ncredential_alone = 'never'\n"
@@ -142,3 +145,17 @@ def test_a_database_or_key_overwritten_while_running_is_a_fault(command, admits,
         status = door.status()
         assert (status.door, status.alarms) == ("fault", ["database or key"])
         assert admits in (door.card("3").granted, None)
+
+
+def test_backups_go_on_past_a_zeroed_page_and_displace_no_earlier_one(site, tmp_path):
+    folder, secret = tmp_path / "backups", tmp_path / "secret"
+    folder.mkdir()
+    secret.write_text("four plain words")
+    site.configure(f"[backup]\nfolder = '{folder}'\npassphrase_file = '{secret}'")
+    earlier = {site.send(RotateBackups()) for _ in range(KEEP_NEWEST)}
+    zero_page(site, "log", 0)
+    newest = site.send(RotateBackups())
+    assert set(folder.iterdir()) == {*earlier, newest}
+    board = Site(tmp_path / "board")
+    board.send(RestoreBackup(file=newest, passphrase="four plain words", reviewer=lambda _: True))
+    assert [each.name for each in board.send(ListPeople())] == ["Ada", "Ben", "Cy"]
