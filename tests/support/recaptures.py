@@ -77,3 +77,14 @@ def held_up(picture, scene, frames=10, size=0.6):
         matrix[:, 2] += 9 * np.cos(index), 6 * np.sin(0.7 * index)
         images.append(cv2.warpAffine(picture, matrix, (640, 480), scene.copy(), borderMode=cv2.BORDER_TRANSPARENT))
     return images
+
+
+def in_a_dark_collar(image, face, jumper):
+    """Paints a high dark collar on a person, and below it a jumper with this print."""
+    down, across = (np.indices(image.shape[:2]).T - face.centre[::-1]).T / face.box[:1:-1, None, None]
+    covered = (down > 0.3) & (abs(across) < 0.52 + np.clip((down - 0.7) * 4, 0, 0.9))
+    covered &= np.hypot(across / 0.5, down / 0.52) > 1
+    corner = face.centre + np.array([-jumper.shape[1] / 2, 0.8 * face.box[3]])
+    cloth = cv2.warpAffine(jumper, np.c_[np.eye(2), corner], image.shape[1::-1], borderValue=(22, 20, 20))
+    share = cv2.GaussianBlur(covered.astype(np.float32), (0, 0), 1.2)
+    return cv2.blendLinear(cloth, image, share, 1 - share)

@@ -10,7 +10,17 @@ from appliance.imaging.colour import is_grey
 from appliance.vision.liveness.camera_cues import CameraCues
 from appliance.vision.liveness.combine import FIRM, OBJECTS, Liveness
 from appliance.vision.liveness.picture import LivenessPicture
-from support.recaptures import cast, darkened, held_up, shifted, take, through_fisheye, tinted, with_leaves
+from support.recaptures import (
+    cast,
+    darkened,
+    held_up,
+    in_a_dark_collar,
+    shifted,
+    take,
+    through_fisheye,
+    tinted,
+    with_leaves,
+)
 
 CUES = ("networks", "texture", "motion", "edges", "scene", "thermal", "nir")
 SCORES = st.dictionaries(st.sampled_from(CUES), st.none() | st.floats(-4, 3), min_size=1)
@@ -58,6 +68,12 @@ def test_a_tinted_grey_picture_is_grey_and_a_cast_is_not(visit):
 def test_the_networks_say_the_same_under_any_cast(name, judged, visit, data):
     assert judged(cast(visit[:3], name)).verdicts["networks"] == "vouches"
     assert judged(cast(take(data / "nuaa/print/p01/session3-0004-0", 3), name)).scores["networks"] <= FIRM
+
+
+@pytest.mark.parametrize("clip", ["b/2", "c/2"])
+def test_a_dark_collar_and_a_printed_jumper_make_nobody_a_print(clip, judged, standard, visit, data):
+    jumper, images = visit[3][200:380, 220:400], take(data / f"clips/{clip}.mkv")
+    assert judged([in_a_dark_collar(each, standard.finder.in_frame(each, 48).face, jumper) for each in images]).live
 
 
 def test_black_lens_edges_are_not_a_screens_frame(judged, visit):
