@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import threading
 import time
 from contextlib import suppress
 
@@ -13,6 +12,7 @@ from appliance.app.site import Site
 from appliance.app.writer import SiteWriter
 from appliance.domain.errors import ApplianceError
 from appliance.domain.event import EventReason, fault_event
+from appliance.hardware.worker import Worker
 from appliance.store.access_record import changes_made
 
 TICK_SECONDS = 2.0
@@ -22,23 +22,17 @@ LONGEST_SECONDS = 3600.0
 NICENESS = 19
 
 
-class BackupTimer:
+class BackupTimer(Worker):
     """Runs `appliance backup` after a change, and daily. In a process of its own, no slow disk holds up the door."""
 
     def __init__(self, writer: SiteWriter) -> None:
         self._writer = writer
         self._fault: str | None = None  # The last, so that a lasting one is logged once.
-        self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._keep_time, daemon=True)
-        self._thread.start()
+        super().__init__()
 
-    def close(self) -> None:
-        self._closing.set()
-        self._thread.join()
-
-    def _keep_time(self) -> None:
+    def _run(self) -> None:
         pause = TICK_SECONDS
-        while not self._closing.wait(pause):
+        while not self._stopping.wait(pause):
             try:
                 site = self._due()
                 if site is None:
@@ -72,11 +66,11 @@ class BackupTimer:
         )
         os.setpriority(os.PRIO_PROCESS, process.pid, NICENESS)
         deadline = time.monotonic() + LONGEST_SECONDS
-        while not self._closing.is_set() and time.monotonic() < deadline:
+        while not self._stopping.is_set() and time.monotonic() < deadline:
             with suppress(subprocess.TimeoutExpired):
                 said = process.communicate(timeout=0.2)[1].strip().rpartition("\n")[2].removeprefix("error: ")
                 return (said or "it was stopped") if process.returncode else None
         process.terminate()
         with suppress(subprocess.TimeoutExpired):  # One that hangs on a dead disk must not keep the daemon.
             process.communicate(timeout=5)
-        return None if self._closing.is_set() else "it did not end within an hour"
+        return None if self._stopping.is_set() else "it did not end within an hour"

@@ -1,6 +1,5 @@
 """The daemon's thread for erasing what has had its time."""
 
-import threading
 import time
 from collections.abc import Callable
 
@@ -9,6 +8,7 @@ from appliance.app.writer import SiteWriter
 from appliance.domain.actor import DOOR
 from appliance.domain.errors import ApplianceError
 from appliance.domain.event import EventReason, fault_event
+from appliance.hardware.worker import Worker
 
 TICK_SECONDS = 1.0
 FIRST_ROUND_SECONDS = 60.0
@@ -17,7 +17,7 @@ MEND_SECONDS = 60.0
 PAUSE_SECONDS = 0.05  # Between steps, for the cards that wait.
 
 
-class Housekeeper:
+class Housekeeper(Worker):
     """Erases ended passes within a second. Once an hour it counts the time run, and erases old faces and entries.
 
     It also mends the access record.
@@ -27,17 +27,11 @@ class Housekeeper:
         self._writer = writer
         self._counted_to = time.monotonic()
         self._faults: dict[str, str] = {}  # The last of each job, so that a lasting one is logged once.
-        self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._keep_house, daemon=True)
-        self._thread.start()
+        super().__init__()
 
-    def close(self) -> None:
-        self._closing.set()
-        self._thread.join()
-
-    def _keep_house(self) -> None:
+    def _run(self) -> None:
         first_round = next_round = next_mend = self._counted_to + FIRST_ROUND_SECONDS
-        while not self._closing.wait(TICK_SECONDS):
+        while not self._stopping.wait(TICK_SECONDS):
             self._attempt(self._erase_passes)
             if time.monotonic() >= next_mend and self._writer.keeper.record.behind:
                 self._attempt(self._writer.keeper.mend)
@@ -68,7 +62,7 @@ class Housekeeper:
 
     def _round(self) -> None:
         self._count()
-        while not self._closing.wait(PAUSE_SECONDS) and self._writer.run(EraseSomethingDue(), DOOR):
+        while not self._stopping.wait(PAUSE_SECONDS) and self._writer.run(EraseSomethingDue(), DOOR):
             pass
 
     def _count(self) -> None:

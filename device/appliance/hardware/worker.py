@@ -1,11 +1,11 @@
-"""A part that listens to its wires on a thread of its own."""
+"""A part that works on a thread of its own until it is closed."""
 
 import threading
 from abc import ABC, abstractmethod
 
 
 class Worker(ABC):
-    """A thread that serves one piece of hardware. Starts at once, so a subclass calls this constructor last."""
+    """A thread that serves one device or job. Starts at once, so a subclass calls this constructor last."""
 
     def __init__(self) -> None:
         self._stopping = threading.Event()

@@ -20,6 +20,11 @@ def transform(points: Floats, matrix: Floats) -> Floats:
     return points @ matrix[:, :2].T + matrix[:, 2]
 
 
+def rotated(image: Pixels, quarters: int) -> Pixels:
+    """Turned anticlockwise by so many right angles."""
+    return np.ascontiguousarray(np.rot90(image, quarters))
+
+
 def warp(image: Pixels, matrix: Floats, size: tuple[int, int], border: int = cv2.BORDER_REPLICATE) -> Pixels:
     """The crop of `size` (width, height) under `matrix`, averaged down so that large faces do not alias."""
     scale = float(np.hypot(*matrix[0, :2]))

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from appliance.arrays import Pixels
 from appliance.capture.photos import decode, encode
 from appliance.domain.kinds import Spectrum
-from appliance.imaging.align import similarity, transform, warp
+from appliance.imaging.align import rotated, similarity, transform, warp
 from appliance.recognition.experts import View, Views
 from appliance.vision.face import Detector, Face
 from appliance.vision.finder import FaceFinder
@@ -47,12 +46,8 @@ class Portrait:
         face, quarters = detector.refine(first, self.face), 0
         if face and not detector.is_upright(first, face):
             finder = FaceFinder(detector)
-            turned = {each: finder.in_frame(_turned(first, each), SMALLEST_FACE) for each in (2, 1, 3)}
+            turned = {each: finder.in_frame(rotated(first, each), SMALLEST_FACE) for each in (2, 1, 3)}
             upright = {each: found.face for each, found in turned.items() if found and found.upright}
             quarters, face = max(upright.items(), key=lambda pair: pair[1].confidence, default=(0, face))
         landmarks = (face or self.face).landmarks
-        return {spectrum: View(_turned(image, quarters), landmarks) for spectrum, image in images.items()}
-
-
-def _turned(image: Pixels, quarters: int) -> Pixels:
-    return np.ascontiguousarray(np.rot90(image, quarters))
+        return {spectrum: View(rotated(image, quarters), landmarks) for spectrum, image in images.items()}

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from appliance.arrays import Pixels
 from appliance.capture.frame import Frame
 from appliance.config.cameras import CameraConfig
 from appliance.domain.kinds import Spectrum
+from appliance.imaging.align import rotated
 from appliance.imaging.colour import is_grey, miniature, white_balance, white_level
 from appliance.vision.finder import SURE, FaceFinder
 
@@ -46,7 +45,7 @@ def _turn_needed(images: Sequence[Pixels], finder: FaceFinder) -> int | None:
     votes = dict.fromkeys(LIES, 0.0)
     for image in images:
         for turn in votes:
-            found = finder.in_frame(np.ascontiguousarray(np.rot90(image, -turn // 90)), SMALLEST_FACE)
+            found = finder.in_frame(rotated(image, -turn // 90), SMALLEST_FACE)
             if found and found.upright and found.face.confidence >= SURE:
                 votes[turn] += 1
                 if not turn:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from appliance.arrays import Pixels
+from appliance.imaging.align import rotated
 from appliance.vision.face import Detector, Face
 
 DOMINANCE = 1.25  # How much more prominent than any other a face must be.
@@ -64,7 +65,7 @@ class FaceFinder:
             if best and best.face.confidence >= SURE and best.upright:
                 return best
             for turns in (1, 3, 2):
-                turned = self.in_frame(np.ascontiguousarray(np.rot90(image, turns)), smallest)
+                turned = self.in_frame(rotated(image, turns), smallest)
                 needed = best.face.confidence + 0.03 * best.upright if best else SURE
                 if turned and turned.face.confidence >= needed and turned.upright:
                     best = turned

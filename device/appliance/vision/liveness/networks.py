@@ -36,7 +36,5 @@ def _corrected(picture: LivenessPicture, grow: float) -> Pixels:
     # Colour noise and a codec's colour blocks both look like a screen's pixels.
     planes = cv2.cvtColor(crop, cv2.COLOR_BGR2YCrCb)
     planes[..., 1:] = cv2.GaussianBlur(planes, (0, 0), 1)[..., 1:]
-    # Half the way to a full exposure: all of it would lift the noise too far.
-    exposure = np.sqrt(np.clip(235 / picture.white, 1, 8))
-    gains = np.diag(white_balance(picture.miniature) * exposure)
+    gains = np.diag(white_balance(picture.miniature) * picture.exposure)
     return cv2.transform(cv2.cvtColor(planes, cv2.COLOR_YCrCb2BGR), gains)

@@ -10,7 +10,7 @@ from appliance.arrays import Floats, Pixels
 from appliance.imaging import colour
 from appliance.imaging.detail import CELL, Detail
 from appliance.imaging.lens import black_edges
-from appliance.imaging.light import noise_level
+from appliance.imaging.light import MAX_GAIN, WHITE, noise_level
 from appliance.vision.face import Face
 
 LEAST_LEVELS = 14  # Between black and white, in steps of the noise. With fewer, a print and a face look the same.
@@ -38,6 +38,11 @@ class LivenessPicture:
     @cached_property
     def white(self) -> float:
         return colour.white_level(self.miniature)
+
+    @property
+    def exposure(self) -> float:
+        """The gain that goes half the way to a full exposure. All of it would lift the noise too far."""
+        return float(np.sqrt(np.clip(WHITE / self.white, 1, MAX_GAIN)))
 
     @cached_property
     def has_colour(self) -> bool:

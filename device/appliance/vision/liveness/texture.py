@@ -37,5 +37,4 @@ def _without_colour(picture: LivenessPicture, grow: float) -> Pixels:
     crop = grey(crop_around(picture, grow, averaged=picture.dim))
     if picture.dim:
         crop = cv2.bilateralFilter(crop, 5, picture.white / picture.levels, 2)
-    exposure = np.sqrt(np.clip(235 / picture.white, 1, 8))
-    return cv2.cvtColor(cv2.convertScaleAbs(crop, alpha=exposure), cv2.COLOR_GRAY2BGR)
+    return cv2.cvtColor(cv2.convertScaleAbs(crop, alpha=picture.exposure), cv2.COLOR_GRAY2BGR)
