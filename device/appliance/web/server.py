@@ -9,8 +9,9 @@ from flask import Flask
 from appliance.app.console_access import CERTIFICATE, KEY, ConsoleSetup, url_of
 from appliance.domain import wording
 from appliance.domain.when import in_words
-from appliance.web import bulk, door, enrol, guard, people, records
+from appliance.web import guard
 from appliance.web.context import Context, close_client
+from appliance.web.pages import bulk, door, enrol, people, records
 
 MAX_HEADER_BYTES = 64 * 2**10
 

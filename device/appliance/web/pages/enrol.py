@@ -13,8 +13,8 @@ from appliance.domain.kinds import Spectrum
 from appliance.domain.person import clean_consent, clean_name
 from appliance.domain.shot import NewFace
 from appliance.web.context import client, context, go_to
-from appliance.web.people import PERSON, numbered, typed_cards, typed_factors, typed_pin_hash
-from appliance.web.uploads import saved_photos, upload_folder
+from appliance.web.pages.people import PERSON, numbered, typed_cards, typed_factors, typed_pin_hash
+from appliance.web.pages.uploads import saved_photos, upload_folder
 
 if TYPE_CHECKING:
     from appliance.app.enrolment.reader import FaceReader

@@ -12,7 +12,7 @@ from appliance.app.people.queries import ListPeople
 from appliance.domain.dates import day_start
 from appliance.domain.errors import ApplianceError
 from appliance.web.context import client, download
-from appliance.web.people import PERSON, numbered
+from appliance.web.pages.people import PERSON, numbered
 
 PAGE_ENTRIES = 100
 FILTERS = ("q", "outcome", "since", "until")

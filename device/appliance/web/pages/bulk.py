@@ -12,8 +12,8 @@ from appliance.domain.dates import DateOrder
 from appliance.domain.errors import ApplianceError
 from appliance.domain.shot import NewFace
 from appliance.web.context import client, go_to, scripted
-from appliance.web.enrol import face_reader, one_at_a_time
-from appliance.web.uploads import saved_photos, upload_folder
+from appliance.web.pages.enrol import face_reader, one_at_a_time
+from appliance.web.pages.uploads import saved_photos, upload_folder
 
 MOST_NOTES = 20
 
