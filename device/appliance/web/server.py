@@ -11,7 +11,7 @@ from appliance.domain import wording
 from appliance.domain.when import in_words
 from appliance.web import guard
 from appliance.web.context import Context, close_client
-from appliance.web.pages import bulk, door, enrol, people, records
+from appliance.web.pages import bulk, door, enrol, log, people, records
 
 MAX_HEADER_BYTES = 64 * 2**10
 
@@ -32,7 +32,7 @@ def create_app(setup: ConsoleSetup) -> Flask:
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(wording=wording, in_words=in_words)
     app.teardown_request(close_client)
-    for part in (guard, door, people, enrol, bulk, records):
+    for part in (guard, door, people, enrol, bulk, log, records):
         app.register_blueprint(part.pages)
     return app
 
