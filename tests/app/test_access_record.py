@@ -9,7 +9,8 @@ from contextlib import closing
 
 import pytest
 
-from appliance.app.console_access import SETTING, SetPassword, hash_password
+from appliance.app.accounts.login import ReadAccounts, hash_password
+from appliance.app.accounts.operators import SetPassword
 from appliance.app.control import right_to_write
 from appliance.app.door_orders import Lockdown
 from appliance.app.maintenance import CheckAccessRecord, CreateSite
@@ -84,7 +85,7 @@ def test_every_narrowing_outlives_the_database(loss, office):
         office.folder.database_path.write_bytes(earlier)
     Doorstep(office).close() if loss == "and no restore" else put_back(office, content, unasked)
     assert (office.people(), faces(office)) == before
-    assert setting(office, SETTING) == password
+    assert office.send(ReadAccounts()).first_owner.password_hash == password
     with closing(Doorstep(office)) as door:
         assert door.card("200").reason == Reason.LOCKDOWN
     assert intact(office) and office.send(CheckAccessRecord())
@@ -172,7 +173,7 @@ def test_a_new_board_shows_the_age_and_the_people_before_it_is_a_site(office, ne
         process.communicate(timeout=PATIENCE)
     os.close(keyboard)
     os.close(terminal)
-    assert asked.person("Ada").suspended and not setting(asked, SETTING)
+    assert asked.person("Ada").suspended and not asked.send(ReadAccounts()).working
 
 
 def test_a_lost_database_calls_for_a_restore_and_not_for_a_new_site(office, builtin):

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from appliance.app.console_access import make_certificate
+from appliance.app.accounts.console import make_certificate
 from appliance.app.door_orders import GetStatus, Lockdown, Swipe
 from appliance.config.console import ConsoleConfig
 from appliance.config.file import load_config

@@ -8,7 +8,8 @@ from io import BytesIO
 from werkzeug.datastructures import FileStorage, MultiDict
 from werkzeug.test import encode_multipart
 
-from appliance.app.console_access import SetPassword, hash_password
+from appliance.app.accounts.login import hash_password
+from appliance.app.accounts.operators import SetPassword
 from support.broker import free_port
 from support.sites import PATIENCE
 
@@ -65,9 +66,9 @@ class Visitor:
         boundary, body = encode_multipart(MultiDict({"token": self.token} | fields))
         return self.ask("POST", path, body, Content_Type=f"multipart/form-data; boundary={boundary}", **headers or {})
 
-    def logged_in(self, password=PASSWORD):
+    def logged_in(self, password=PASSWORD, name=""):
         self.get("/login")
-        assert self.post("/login", password=password).status == 303
+        assert self.post("/login", name=name, password=password).status == 303
         assert self.get("/").status == 200
         return self
 

@@ -12,11 +12,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from appliance.app.console_access import ConsoleSetup
+from appliance.app.accounts.console import ConsoleSetup
+from appliance.app.accounts.login import ReadAccounts
 from appliance.app.door_orders import GetStatus, Swipe
 from appliance.config.console import ConsoleConfig
 from appliance.config.file import load_config
 from appliance.domain.errors import ApplianceError
+from appliance.domain.operator import Operator
 from appliance.web import sessions
 from appliance.web.guard import MAX_LOGIN_BYTES, MAX_UPLOAD_BYTES
 from appliance.web.server import create_app
@@ -30,7 +32,7 @@ pytestmark = pytest.mark.xdist_group("console")
 
 def routes(site):
     """Every method of every rule, as the application itself lists them."""
-    rules = create_app(ConsoleSetup(site.folder, ConsoleConfig(), "", None)).url_map
+    rules = create_app(ConsoleSetup(site.folder, ConsoleConfig(), None)).url_map
     values = {"number": 1, "filename": "console.js"}
     for rule in rules.iter_rules():
         _, path = rule.build({key: values[key] for key in rule.arguments})
@@ -46,11 +48,13 @@ def test_every_route_but_login_refuses_without_a_session(door):
     site, _, port = door
     stranger = Visitor(port)
     assert stranger.get("/login").status == stranger.get("/static/console.css").status == 200
-    guarded = [(method, path) for method, path in routes(site) if path != "/login"]
+    guarded = [
+        (method, path) for method, path in routes(site) if path not in ("/login", "/logout", "/static/console.css")
+    ]
     assert len(guarded) > 40
     for method, path in [*guarded, ("GET", "/absent"), ("GET", "/static/console.css/../console.js")]:
         answer = stranger.post(path, state="on") if method == "POST" else stranger.ask(method, path)
-        assert (answer.status, answer.headers["Location"], answer.body) == (303, "/login", b""), path
+        assert (answer.status, answer.headers["Location"].partition("?")[0], answer.body) == (303, "/login", b""), path
 
 
 def test_every_change_needs_the_token_and_our_own_origin(door, owner):
@@ -127,7 +131,6 @@ def test_the_console_follows_its_password_and_its_daemon(builtin_site, hall):
             assert not any(f"/{library}/" in loaded for library in ("cv2", "av", "onnxruntime"))
 
         site("console", "password", stdin="another password\n", status=0)
-        daemon.wait_for("console", state="ready")
         assert owner.get("/").status == 303
         owner.get("/login")
         tries = [owner.post("/login", password=PASSWORD).status for _ in range(sessions.MOST_GUESSES)]
@@ -179,7 +182,7 @@ def test_any_address_but_loopback_needs_tls(address, tmp_path):
 
 def test_a_session_ends_when_idle_and_at_last_in_any_case():
     held = sessions.Sessions()
-    idle, busy = held.begin(0), held.begin(0)
+    idle, busy = (held.begin(browser, Operator(name="ada", role="owner"), 0)[0] for browser in "ab")
     assert held.find(idle, sessions.IDLE_SECONDS - 1) and not held.find(idle, sessions.IDLE_SECONDS)
     for now in range(0, sessions.LONGEST_SECONDS, 60):
         held.find(busy, now).used = now
@@ -187,9 +190,10 @@ def test_a_session_ends_when_idle_and_at_last_in_any_case():
 
 
 def test_a_page_that_refreshes_itself_does_not_keep_its_session_alive(builtin_site):
-    app = create_app(ConsoleSetup(builtin_site.folder, ConsoleConfig(), "", None))
+    app = create_app(ConsoleSetup(builtin_site.folder, ConsoleConfig(), None))
     held, client, began = app.extensions["console"].sessions, app.test_client(), time.monotonic()
-    client.set_cookie("door-", cookie := held.begin(began))
+    switch_on(builtin_site)
+    client.set_cookie("door-", cookie := held.begin("", builtin_site.send(ReadAccounts()).first_owner, began)[0])
     assert client.get("/people", headers={"X-Console": "1"}).status_code == 200
     assert held.find(cookie, began).used == began
     client.get("/people")

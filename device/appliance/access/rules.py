@@ -19,7 +19,7 @@ def objection(config: DoorSections, person: Person, shown: Reason, local: dateti
             return Reason.NOT_YET_VALID
         if person.valid_until and has_ended(person.valid_until, local):
             return Reason.EXPIRED
-    schedules = [config.groups[group] for group in person.groups if group in config.groups]
+    schedules = [config.groups[group].schedule for group in person.groups if group in config.groups]
     if person.groups and not schedules:
         return Reason.NO_GROUP
     if schedules and not any(config.is_open(schedule, local) for schedule in schedules):

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from appliance.app import console_access, door_orders, history, maintenance, retention
+from appliance.app import disclosures, door_orders, history, maintenance, retention
+from appliance.app.accounts import console, login, operators, tokens
 from appliance.app.backup import automatic, files
 from appliance.app.backup.create import MakeBackup
 from appliance.app.backup.restore import RestoreBackup
@@ -59,7 +60,19 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     automatic.RotateBackups,
     automatic.CheckBackups,
     RestoreBackup,
-    console_access.SetPassword,
-    console_access.NoteLogin,
+    disclosures.NoteDisclosure,
+    # Operators and tokens
+    login.ReadAccounts,
+    login.NoteLogin,
+    operators.SetPassword,
+    operators.ListOperators,
+    operators.AddOperator,
+    operators.ChangeOperator,
+    operators.ChangeOwnLogin,
+    operators.RemoveOperator,
+    tokens.ListTokens,
+    tokens.AddToken,
+    tokens.RevokeToken,
+    console.SwitchOff,
 )
 BY_ACTION = {request.action: request for request in REQUESTS}

@@ -1,16 +1,18 @@
 """How an interface reaches a site."""
 
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from functools import cached_property
 from typing import Self
 
 from appliance.app.control import DaemonLink, as_message, connect, right_to_write
+from appliance.app.disclosures import NoteDisclosure
 from appliance.app.request import Command, DoorOrder, Reply, Request
 from appliance.app.site import Site
 from appliance.app.state import SiteState
 from appliance.app.writer import SiteWriter
-from appliance.domain.actor import Actor
-from appliance.domain.errors import Cure, Unavailable
+from appliance.domain.actor import Actor, Permission
+from appliance.domain.errors import Cure, StoreFailed, Unavailable
+from appliance.domain.event import Event
 from appliance.store.store import EarlierRelease
 
 
@@ -62,6 +64,16 @@ class Client:
         if not self.daemon_running() or self._daemon is None:
             raise Unavailable(f"{self.site.home}: the daemon is not running", Cure.START_DAEMON)
         return self._daemon.send(order, actor)
+
+    def log_disclosure(self, event: Event, actor: Actor) -> None:
+        """An owner may still save what is left of a site whose database cannot be written."""
+        try:
+            # A client of its own gives the right to write back at once, however long the export then takes.
+            with nullcontext(self) if "_writer" in vars(self) else Client(self.site, actor) as client:
+                client.send(NoteDisclosure(event=event))
+        except StoreFailed:
+            if Permission.MANAGE_SITE not in actor.permissions:
+                raise
 
     @cached_property
     def _reader(self) -> SiteState:

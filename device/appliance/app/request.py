@@ -1,7 +1,7 @@
 """The one path for administration: an actor sends a request, its permission is checked, and a host runs it."""
 
 from abc import abstractmethod
-from typing import ClassVar, Generic, Protocol, TypeVar
+from typing import ClassVar, Generic, Protocol, Self, TypeVar
 
 from appliance.app.running_door import RunningDoor
 from appliance.app.site import Site
@@ -10,6 +10,7 @@ from appliance.app.transaction import Transaction
 from appliance.domain.actor import Actor, Permission
 from appliance.domain.checked import Checked
 from appliance.domain.errors import Forbidden
+from appliance.domain.event import Event
 
 Reply = TypeVar("Reply", covariant=True)
 
@@ -23,7 +24,11 @@ class Request(Checked, Generic[Reply]):
     def send_to(self, host: "Host", actor: Actor) -> Reply:
         if self.permission not in actor.permissions:
             raise Forbidden(f"{actor.name} lacks the permission {self.permission.value!r}, which {self.action} needs")
-        return self._route(host, actor)
+        return self.as_sent_by(actor)._route(host, actor)
+
+    def as_sent_by(self, actor: Actor) -> Self:
+        """For a request whose reach depends on who sends it."""
+        return self
 
     @abstractmethod
     def _route(self, host: "Host", actor: Actor) -> Reply: ...
@@ -35,8 +40,15 @@ class Query(Request[Reply], Generic[Reply]):
     @abstractmethod
     def run(self, state: SiteState) -> Reply: ...
 
+    def logged_as(self, state: SiteState) -> Event | None:
+        """For a query that gives data away, such as an export: the entry that is logged before its sender has it."""
+        return None
+
     def _route(self, host: "Host", actor: Actor) -> Reply:
-        return self.run(host.reading())
+        reply = self.run(host.reading())
+        if event := self.logged_as(host.reading()):
+            host.log_disclosure(event, actor)
+        return reply
 
 
 class Command(Request[Reply], Generic[Reply]):
@@ -84,3 +96,5 @@ class Host(Protocol):
     def run_command(self, command: Command[Reply], actor: Actor) -> Reply: ...
 
     def run_order(self, order: DoorOrder[Reply], actor: Actor) -> Reply: ...
+
+    def log_disclosure(self, event: Event, actor: Actor) -> None: ...

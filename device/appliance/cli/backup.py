@@ -100,6 +100,8 @@ def _review(accept: bool | None, review: "Review") -> bool:
         say("The site's record of the changes since then, site.access, is damaged, missing or incomplete.")
     say("A lockdown since then, or whatever was taken from these people, may be undone. They would have access:")
     say_people(list(review.people), False, "Nobody.")
+    if review.logins:
+        say(f"These would work in the console and the API: {', '.join(review.logins)}.")
     if accept is None and sys.stdin.isatty():
         return typer.confirm("Let them in? If not, they are restored as suspended", err=True)
     return accept_unless_damaged(review) if accept is None else accept

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli import backup, cameras, console, demo, doctor, door, enroll, log, models, people, verify, visitors
+from appliance.cli import backup, cameras, demo, doctor, door, enroll, log, models, people, verify, visitors
+from appliance.cli.accounts import console, operators, tokens
 from appliance.cli.cures import with_cure
 from appliance.cli.output import say, warn
 from appliance.domain.errors import ApplianceError
@@ -44,6 +45,8 @@ app.add_typer(people.app, name="people")
 app.add_typer(visitors.app, name="visitors")
 app.add_typer(models.app, name="models")
 app.add_typer(console.app, name="console")
+app.add_typer(operators.app, name="operators")
+app.add_typer(tokens.app, name="tokens")
 
 
 def _show_version(asked: bool) -> None:

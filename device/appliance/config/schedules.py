@@ -65,12 +65,23 @@ class TimeConfig(Section):
         raise ValueError("expected a zone such as 'Europe/Lisbon'; `timedatectl list-timezones` lists them")
 
 
+class Group(Section):
+    """An entry of [groups]: when its members may enter and, on a site with several doors, where."""
+
+    schedule: str
+    doors: list[str] = Field(default_factory=list)
+
+
+# A schedule's name alone is a group too.
+TypedGroup = Annotated[Group, BeforeValidator(lambda given: {"schedule": given} if isinstance(given, str) else given)]
+
+
 class ScheduleSections(Section):
     """The part of the config that holds the time, the schedules and the groups."""
 
     time: TimeConfig = Field(default_factory=TimeConfig)
     schedules: dict[str, Spans] = Field(default_factory=dict)
-    groups: dict[str, str] = Field(default_factory=dict)  # Each group's schedule.
+    groups: dict[str, TypedGroup] = Field(default_factory=dict)
 
     def is_open(self, schedule: str, local: datetime | None) -> bool:
         """Every schedule permits something, so with no trusted time all but `always` are closed."""
@@ -80,7 +91,7 @@ class ScheduleSections(Section):
 
     def schedules_used(self) -> dict[str, str]:
         """By the key that names each."""
-        return {f"groups.{group}": schedule for group, schedule in self.groups.items()}
+        return {f"groups.{name}": group.schedule for name, group in self.groups.items()}
 
     @model_validator(mode="after")
     def _known_schedules(self) -> Self:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from tempfile import TemporaryDirectory
 
-from appliance.app.console_access import CERTIFICATE, SETTING, ConsoleSetup
+from appliance.app.accounts.console import CERTIFICATE, ConsoleSetup
 from appliance.app.writer import SiteWriter
 from appliance.domain.camera_names import STARTING
 from appliance.domain.event import EventKind, health_event
@@ -36,16 +36,16 @@ class ConsoleHost:
         """Start, stop or restart it, as the site now asks. Sessions end with the process that holds them."""
         with self._following:
             with self._writer.locked() as state:
-                site, config, password_hash = state.site, state.config.console, state.store.database.setting(SETTING)
+                site, config, in_use = state.site, state.config.console, bool(state.store.accounts.read().working)
             certificate = site.home / CERTIFICATE
             renewed = certificate.stat().st_mtime if config.tls and certificate.exists() else None
-            self._become(ConsoleSetup(site, config, password_hash, renewed) if password_hash else None)
+            self._become(ConsoleSetup(site, config, renewed) if in_use else None)
 
-    def follow_password(self) -> None:
-        """After a command, which may have set or cleared it."""
+    def follow_accounts(self) -> None:
+        """After a command, which may have made the first password or token, or taken the last away."""
         with self._writer.locked() as state:
-            password_hash = state.store.database.setting(SETTING) or None
-        if password_hash != (self.setup.password_hash if self.setup else None):
+            in_use = bool(state.store.accounts.read().working)
+        if in_use != bool(self.setup):
             self.follow()
 
     def close(self) -> None:

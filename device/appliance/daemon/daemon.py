@@ -155,7 +155,7 @@ class Daemon:
             if isinstance(command, Lockdown) and command.on:  # It is in force all the same.
                 self.record(Event(kind=EventKind.LOCKDOWN, state="on", actor=actor.name))
             raise
-        self._console.follow_password()
+        self._console.follow_accounts()
         return reply
 
     def run_order(self, order: DoorOrder[Reply], actor: Actor) -> Reply:
@@ -163,6 +163,9 @@ class Daemon:
 
     def reading(self) -> SiteState:
         raise ApplianceError("a query runs in the process that asks, and not in the daemon")
+
+    def log_disclosure(self, event: Event, actor: Actor) -> None:
+        self.record(event.model_copy(update={"actor": actor.name}))
 
     def idle_site(self) -> Site:
         raise Conflict("this cannot be done while the daemon runs", Cure.STOP_DAEMON)

@@ -14,6 +14,7 @@ from appliance.domain.errors import ApplianceError, Unavailable
 from appliance.domain.person import Person
 from appliance.domain.shot import spectra_among
 from appliance.files import give_to_owner, write_whole
+from appliance.store.accounts import ACCOUNTS
 from appliance.store.database import Database
 from appliance.store.ledger import Ledger
 from appliance.store.people import TOMBSTONE
@@ -21,7 +22,7 @@ from appliance.store.store import Store
 from appliance.store.vault import Vault
 
 CHANGES = "changes"  # A signed setting: how many changes the site has seen.
-RECORDED_SETTINGS = ("lockdown", "console_password")
+RECORDED_SETTINGS = ("lockdown", ACCOUNTS)
 HEAD = 0  # The row that is nobody's.
 _PEOPLE = "SELECT number, id, salt, sealed FROM people LEFT JOIN records ON number = person"
 

@@ -49,7 +49,7 @@ class Merge:
         self.lossless = bool(own and own.sound())  # Whether the site's file is of no more use.
         self.holds_erased = False  # Whether the site's file is from before an erasure.
         self.unconfirmed: list[int] = []  # Those whose access may have been narrowed since, for all that is known.
-        self.settings_known = True  # The same for lockdown and the console's password.
+        self.settings_known = True  # The same for lockdown, operators and tokens.
         self.changes_here = readable(lambda: changes_made(own.database) if own else 0) or 0
         self._changes_known = max(self.changes_here, changes_made(saved.database))
         head = recorded.head
@@ -119,7 +119,7 @@ class Merge:
         self._copy_log(self._saved)
 
     def settings(self) -> None:
-        """Such as the bundle, lockdown and the console's password."""
+        """Such as the bundle, lockdown, operators and tokens."""
         query, own = "SELECT name, value FROM settings", self._own
         here = readable(lambda: own.database.run(query)) if own else None
         for name, value in here or self._saved.database.run(query):

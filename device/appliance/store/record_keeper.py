@@ -18,7 +18,7 @@ from appliance.store.merge import NOBODY, readable
 from appliance.store.people import TOMBSTONE
 from appliance.store.store import Store
 
-SITE_CHANGES = (EventKind.LOCKDOWN, EventKind.CONSOLE, EventKind.BUNDLE)
+SITE_CHANGES = (EventKind.LOCKDOWN, EventKind.CONSOLE, EventKind.OPERATOR, EventKind.TOKEN, EventKind.BUNDLE)
 BATCH = 100  # Entries that are mended under one hold of the lock.
 
 

@@ -6,6 +6,7 @@ from typing import Self
 
 from appliance.domain.errors import Cure, StoreFailed, Unavailable
 from appliance.domain.event import Event, EventKind
+from appliance.store.accounts import AccountRepository
 from appliance.store.audit import AuditLog
 from appliance.store.database import SCHEMA_VERSION, Database
 from appliance.store.faces import FaceRepository
@@ -43,6 +44,7 @@ class Store:
         try:
             self.people = PeopleRepository(self.database)
             self.faces = FaceRepository(self.database)
+            self.accounts = AccountRepository(self.database)
             self.log = AuditLog(self.database)
             self.usage = UsageClock(self.database)
             if self.database.outdated:

@@ -1,15 +1,23 @@
 """What every page uses."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from flask import Response, current_app, g, request
 
+from appliance.app.accounts.console import ConsoleSetup
+from appliance.app.accounts.login import ReadAccounts
 from appliance.app.client import Client
-from appliance.app.console_access import ConsoleSetup
 from appliance.domain.actor import Actor, Permission
+from appliance.domain.errors import Unavailable
+from appliance.domain.operator import Accounts
 from appliance.web.sessions import Sessions
+
+NEEDED = "permission"  # The attribute that `needs` gives a view.
+View = TypeVar("View", bound=Callable[..., object])
 
 
 @dataclass
@@ -18,6 +26,7 @@ class Context:
 
     setup: ConsoleSetup
     sessions: Sessions = field(default_factory=Sessions)
+    last_accounts: Accounts = field(default_factory=Accounts)
     enrolling: threading.Lock = field(default_factory=threading.Lock)
     guidance: str | None = None  # For whoever is being enrolled at the camera.
 
@@ -28,14 +37,33 @@ def context() -> Context:
 
 
 def client() -> Client:
-    """For this request. There is one password, so whoever has logged in has every permission."""
+    """For this request. Its actor may only log in, until the guard has found out who is asking."""
     if "client" not in g:
-        permissions = frozenset(Permission if g.session else {Permission.NOTE_LOGIN})
-        g.client = Client(
-            context().setup.site, Actor(name=f"console at {request.remote_addr}", permissions=permissions)
-        )
+        stranger = Actor(name=f"console at {request.remote_addr}", permissions=frozenset({Permission.LOG_IN}))
+        g.client = Client(context().setup.site, stranger)
     shared: Client = g.client
     return shared
+
+
+def accounts() -> Accounts:
+    """While the database cannot be read they cannot change either, and a lockdown must still be possible."""
+    with suppress(Unavailable):
+        context().last_accounts = client().send(ReadAccounts())
+    return context().last_accounts
+
+
+def needs(permission: Permission) -> Callable[[View], View]:
+    """Says who may use a page. The guard checks it before any upload is read, and each request then checks its own."""
+
+    def mark(view: View) -> View:
+        setattr(view, NEEDED, permission)
+        return view
+
+    return mark
+
+
+def may(permission: str) -> bool:
+    return Permission(permission) in client().actor.permissions
 
 
 def close_client(_: BaseException | None) -> None:

@@ -1,26 +1,28 @@
-"""Logging in, and the checks that every request passes before it reaches a page."""
+"""The checks that every request passes before it reaches a page or the API."""
 
 import hmac
 import time
 from contextlib import suppress
+from urllib.parse import urlsplit
 
-from flask import Blueprint, Response, abort, g, render_template, request, url_for
+from flask import Blueprint, Response, abort, current_app, g, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
-from appliance.app.console_access import NoteLogin, own_names, password_matches
+from appliance.app.accounts.console import own_names
 from appliance.config.console import is_address
-from appliance.domain.errors import ApplianceError
-from appliance.web.context import client, context, go_to, scripted
+from appliance.domain.actor import Permission
+from appliance.domain.errors import ApplianceError, Forbidden
+from appliance.web.context import NEEDED, accounts, client, context, go_to, may, scripted
 from appliance.web.cures import CURES, STATUS
-from appliance.web.sessions import GUESS_SECONDS, new_cookie
+from appliance.web.sessions import form_token, new_cookie
 
 MAX_UPLOAD_BYTES = 100 * 2**20
 MAX_LOGIN_BYTES = 16 * 2**10
 MOST_FORM_PARTS = 2000
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; "
-    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "img-src 'self' data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Cache-Control": "no-store",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -32,57 +34,42 @@ pages = Blueprint("guard", __name__)
 
 @pages.before_app_request
 def check() -> Response | None:
-    sessions, now = context().sessions, time.monotonic()
     g.cookie = request.cookies.get(_cookie_name()) or new_cookie()
-    g.session, g.token = sessions.find(g.cookie, now), sessions.form_token(g.cookie)
+    g.session, g.token = None, form_token(g.cookie)
     if "Transfer-Encoding" in request.headers:  # The server holds a whole chunk in memory, and no browser sends any.
         abort(411)
     _check_host()
-    at_login = request.endpoint == "guard.login"
-    if not (g.session or at_login or request.path == url_for("static", filename="console.css")):
-        return go_to(url_for("guard.login"))
-    reading = request.method in ("GET", "HEAD")
-    if not reading:
-        request.max_content_length = MAX_LOGIN_BYTES if at_login else MAX_UPLOAD_BYTES
+    if request.path == url_for("static", filename="console.css"):
+        return None
+    _find_operator()
+    view = current_app.view_functions.get(request.endpoint or "")
+    # A page that does not say what it needs is for the owner alone.
+    needed = getattr(view, NEEDED, Permission.MANAGE_SITE) if request.blueprint else Permission.VIEW
+    if not (g.session or may(needed)):
+        return _to_login()
+    if not may(needed):
+        raise Forbidden("your role does not allow this; an owner of the site can change your role")
+    if not _reading():
+        request.max_content_length = MAX_LOGIN_BYTES if needed == Permission.LOG_IN else MAX_UPLOAD_BYTES
         _check_form()
     # A page left open keeps asking for news, which must not keep its session alive.
-    if g.session and not (reading and scripted()):
-        g.session.used = now
+    if g.session and not (_reading() and scripted()):
+        g.session.used = time.monotonic()
     return None
 
 
 @pages.after_app_request
 def finish(response: Response) -> Response:
     response.headers.update(HEADERS)
-    if request.endpoint == "guard.login" and g.cookie != request.cookies.get(_cookie_name()):
+    if request.endpoint == "login.login" and g.cookie != request.cookies.get(_cookie_name()):
         response.set_cookie(_cookie_name(), g.cookie, secure=request.is_secure, httponly=True, samesite="Lax")
+    if g.session and response.status_code == 200 and response.mimetype == "text/html" and not scripted():
+        g.session.undone = False  # This page has said it.
     # The server would read the rest of a refused upload into memory, all at once. After a 413 it hangs up.
     with suppress(OSError):
         while response.status_code not in (411, 413) and request.input_stream.read(2**16):
             pass
     return response
-
-
-@pages.route("/login", methods=["GET", "POST"])
-def login() -> ResponseReturnValue:
-    sessions, address = context().sessions, request.remote_addr or ""
-    if request.method != "POST":
-        return go_to(url_for("door.overview")) if g.session else render_template("login.html")
-    if not sessions.may_guess(address, time.monotonic()):
-        return render_template("login.html", error=f"Too many tries. Wait {GUESS_SECONDS // 60} minutes."), 429
-    accepted = password_matches(request.form.get("password", ""), context().setup.password_hash)
-    client().send(NoteLogin(accepted=accepted))
-    if not accepted:
-        return render_template("login.html", error="Wrong password."), 403
-    sessions.forgive(address)
-    g.cookie = sessions.begin(time.monotonic())
-    return go_to(url_for("door.overview"))
-
-
-@pages.post("/logout")
-def logout() -> Response:
-    context().sessions.end(g.cookie)
-    return go_to(url_for("guard.login"))
 
 
 @pages.app_errorhandler(ApplianceError)
@@ -104,6 +91,30 @@ def limits() -> dict[str, int]:
     return {"max_upload": MAX_UPLOAD_BYTES}
 
 
+def _reading() -> bool:
+    return request.method in ("GET", "HEAD")
+
+
+def _find_operator() -> None:
+    """They are looked up for each request, so a removal or a new role counts at once."""
+    sessions = context().sessions
+    if session := sessions.find(g.cookie, time.monotonic()):
+        if operator := session.holder(accounts()):
+            g.session, client().actor = session, operator.actor
+        else:
+            sessions.end(g.cookie)
+
+
+def _to_login() -> Response:
+    """Afterwards they come back to the page that they were on, which says so if a form of theirs was dropped."""
+    page = request.full_path.removesuffix("?")
+    if scripted() or not _reading():
+        page = urlsplit(request.referrer or "/")._replace(scheme="", netloc="").geturl()
+    if not _reading() and _from_own_page() and _cookie_name() in request.cookies:
+        context().sessions.note_undone(g.cookie, page[:2000])
+    return go_to(url_for("login.login", next=None if page == "/" else page))
+
+
 def _cookie_name() -> str:
     """Browsers share cookies among a host's ports, as when two doors are reached through tunnels."""
     port = request.host.rpartition(":")[2]
@@ -118,7 +129,10 @@ def _check_host() -> None:
         abort(400, "The console does not answer to this name. Add it to `names` under [console].")
 
 
+def _from_own_page() -> bool:
+    return request.origin in (None, request.host_url.removesuffix("/"))
+
+
 def _check_form() -> None:
-    own = request.origin in (None, request.host_url.removesuffix("/"))
-    if not (own and hmac.compare_digest(request.form.get("token", "").encode(), g.token.encode())):
-        abort(403, "This form is out of date, or came from another site. Load the page again.")
+    if not (_from_own_page() and hmac.compare_digest(request.form.get("token", "").encode(), g.token.encode())):
+        abort(403, "This form came from another site, or the browser has lost its cookie. Load the page again.")

@@ -6,12 +6,12 @@ from cheroot.ssl.builtin import BuiltinSSLAdapter
 from cheroot.wsgi import Server
 from flask import Flask
 
-from appliance.app.console_access import CERTIFICATE, KEY, ConsoleSetup, url_of
+from appliance.app.accounts.console import CERTIFICATE, KEY, ConsoleSetup, url_of
 from appliance.domain import wording
 from appliance.domain.when import in_words
 from appliance.web import guard
-from appliance.web.context import Context, close_client
-from appliance.web.pages import bulk, door, enrol, log, people, records
+from appliance.web.context import Context, close_client, may
+from appliance.web.pages import bulk, door, enrol, log, login, people, records
 
 MAX_HEADER_BYTES = 64 * 2**10
 
@@ -30,9 +30,9 @@ def create_app(setup: ConsoleSetup) -> Flask:
     app.extensions["console"] = Context(setup)
     app.config["MAX_FORM_PARTS"] = guard.MOST_FORM_PARTS
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.globals.update(wording=wording, in_words=in_words)
+    app.jinja_env.globals.update(may=may, wording=wording, in_words=in_words)
     app.teardown_request(close_client)
-    for part in (guard, door, people, enrol, bulk, log, records):
+    for part in (guard, login, door, people, enrol, bulk, log, records):
         app.register_blueprint(part.pages)
     return app
 

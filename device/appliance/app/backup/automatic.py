@@ -19,6 +19,7 @@ from appliance.config.backup import BackupConfig
 from appliance.domain.actor import Permission
 from appliance.domain.checked import Checked
 from appliance.domain.errors import ApplianceError, Unavailable
+from appliance.domain.event import Event, EventKind
 from appliance.files import content_id, write_whole
 from appliance.store.access_record import changes_made
 
@@ -66,6 +67,9 @@ class RotateBackups(Query[Path]):
             raise
         LastBackup(made=time.time(), file=str(file), version=version).save(site)
         return file
+
+    def logged_as(self, state: SiteState) -> Event:
+        return Event(kind=EventKind.BACKUP, state="saved to the backup folder")
 
 
 class CheckBackups(Query[str]):

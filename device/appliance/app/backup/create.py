@@ -16,6 +16,7 @@ from appliance.app.staging import scratch
 from appliance.app.state import SiteState
 from appliance.domain.actor import Permission
 from appliance.domain.errors import ApplianceError, Cure, Unavailable
+from appliance.domain.event import Event, EventKind
 from appliance.store.archive import packed
 from appliance.store.vault import Vault
 
@@ -32,7 +33,10 @@ class MakeBackup(Query[Iterator[bytes]]):
     passphrase: str = Field(repr=False)
 
     def run(self, state: SiteState) -> Iterator[bytes]:
-        return backup(state.site, self.passphrase)
+        return backup(state.site, clean_passphrase(self.passphrase))
+
+    def logged_as(self, state: SiteState) -> Event:
+        return Event(kind=EventKind.BACKUP, state="downloaded")
 
 
 def read_passphrase(source: BinaryIO, origin: str) -> str:

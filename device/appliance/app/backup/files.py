@@ -14,6 +14,7 @@ from appliance.app.site import Site
 from appliance.app.state import SiteState
 from appliance.domain.actor import Permission
 from appliance.domain.errors import ApplianceError, Conflict, Unavailable
+from appliance.domain.event import Event, EventKind
 from appliance.files import flush, give_to_owner
 from appliance.store.archive import HEADER, MAGIC, Archive, signed_by
 from appliance.store.vault import Vault
@@ -32,6 +33,9 @@ class SaveBackup(Query[None]):
 
     def run(self, state: SiteState) -> None:
         save_backup(state.site, self.file, self.passphrase)
+
+    def logged_as(self, state: SiteState) -> Event:
+        return Event(kind=EventKind.BACKUP, state="saved")
 
 
 def save_backup(site: Site, path: Path, passphrase: str) -> bool:

@@ -11,7 +11,6 @@ from typing import BinaryIO
 
 from pydantic import Field
 
-from appliance.app.console_access import SETTING as PASSWORD
 from appliance.app.control import right_to_write
 from appliance.app.lockdown import LOCKDOWN
 from appliance.app.request import Maintenance
@@ -21,6 +20,7 @@ from appliance.config.file import STARTER, load_config
 from appliance.domain.actor import Actor, Permission
 from appliance.domain.errors import ApplianceError, Conflict, Cure, Unavailable
 from appliance.domain.event import Event, EventKind
+from appliance.domain.operator import Accounts
 from appliance.domain.person import Person
 from appliance.store.access_record import AccessRecord, changes_made
 from appliance.store.archive import Archive
@@ -51,6 +51,7 @@ class Review:
 
     made: datetime
     people: tuple[Person, ...]
+    logins: tuple[str, ...]  # The operators and tokens that would work, each with its role.
     record_damaged: bool  # The site did keep a record of its changes, and that cannot be relied on.
 
 
@@ -175,8 +176,10 @@ class _Restoration:
         database, accepted = target.database, True
         people = [each for each in map(target.people.by_number, sorted(merge.unconfirmed)) if each]
         admitted = tuple(each for each in people if not each.suspended)
+        accounts = Accounts() if merge.settings_known else target.accounts.read()
+        logins = accounts.working
         if admitted or not merge.settings_known:
-            accepted = reviewer(Review(made, admitted, damaged))
+            accepted = reviewer(Review(made, admitted, logins, damaged))
         if admitted and not accepted:
             for person in admitted:
                 target.people.save(person.model_copy(update={"suspended": True, "revision": person.revision + 1}))
@@ -185,11 +188,13 @@ class _Restoration:
             return accepted
         if damaged and not accepted:
             database.set(LOCKDOWN, "on")
-        if database.setting(PASSWORD) and not accepted:
-            database.set(PASSWORD, "")
-            self._notes.append("The console is off, since its password may have been changed after the backup.")
-        elif database.setting(PASSWORD):
-            self._notes.append("The console's password has been replaced by the one in the backup.")
+        if logins and not accepted:
+            target.accounts.save(accounts.switched_off())
+            self._notes.append("The console is off, since its passwords and tokens may have changed after the backup.")
+        elif logins:
+            self._notes.append(
+                "Each console password has been replaced by the one in the backup, and so has each token."
+            )
         elif self._site.database_path.exists():
             self._notes.append("The console is off, as in the backup: any password set here has been replaced.")
         return accepted

@@ -1,14 +1,16 @@
 """Storing an enrolment, and deciding whose it is. It never changes somebody else who has the same name."""
 
+from typing import Self
+
 from appliance.app.enrolment.storing import is_known_face, with_face
 from appliance.app.people.changes import AccessChange, CredentialChange, remarks, require_way_in, with_consent
 from appliance.app.people.commands import Saved
 from appliance.app.request import Command
 from appliance.app.transaction import Transaction
 from appliance.config.file import Config
-from appliance.domain.actor import Permission
+from appliance.domain.actor import Actor, Permission
 from appliance.domain.credential import SecretHash
-from appliance.domain.errors import ApplianceError, Conflict, Cure
+from appliance.domain.errors import ApplianceError, Conflict, Cure, Forbidden
 from appliance.domain.event import EventKind, FieldChange
 from appliance.domain.kinds import Factors
 from appliance.domain.person import Person, clean_staff_id, name_key
@@ -36,6 +38,10 @@ class Enrol(Command[Saved]):
     valid_from: str | None = None  # As typed.
     valid_until: str | None = None
     replace: bool = False  # Discard a known person's shots.
+    shots_only: bool = False  # A known person may get more shots, and nothing else of theirs may change.
+
+    def as_sent_by(self, actor: Actor) -> Self:
+        return self.model_copy(update={"shots_only": Permission.MANAGE_PEOPLE not in actor.permissions})
 
     def run(self, transaction: Transaction) -> Saved:
         if self.face and self.factors == "credential":
@@ -43,6 +49,9 @@ class Enrol(Command[Saved]):
         before = self._known_person(transaction) or transaction.newcomer(self.name)
         if before.visitor:
             raise Conflict(f"{before.label} has a pass, and cannot be enrolled")
+        changes_terms = self.replace or self._with_terms(before, transaction.state.config) != before
+        if self.shots_only and before.revision and changes_terms:
+            raise Forbidden(f"{before.label} is enrolled already, and only a manager may do more than add shots")
         if before.spectra and self.factors == "credential" and not self.replace:
             raise Conflict(f"{before.label} has a face enrolled, which this would erase", Cure.REPLACE_FACE)
         person, shot_changes = with_consent(before, self.consent), []

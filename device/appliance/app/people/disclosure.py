@@ -8,9 +8,10 @@ from datetime import datetime
 from appliance.app.history import as_csv, search
 from appliance.app.request import Query
 from appliance.app.state import SiteState
+from appliance.app.transaction import named
 from appliance.config.faces import PrivacyConfig
 from appliance.domain.actor import Permission
-from appliance.domain.event import Event, Named
+from appliance.domain.event import Event, EventKind, Named
 from appliance.domain.person import Person
 from appliance.domain.when import in_words
 from appliance.store.log_filter import LogFilter
@@ -42,6 +43,9 @@ class ExportPerson(Query[bytes]):
                     suffix = "jpg" if picture.startswith(b"\xff\xd8") else "tiff"
                     archive.writestr(f"faces/{number}-{spectrum}.{suffix}", picture)
         return content.getvalue()
+
+    def logged_as(self, state: SiteState) -> Event:
+        return Event(kind=EventKind.EXPORT, state="all their data", person=named(state.store.people.get(self.person)))
 
 
 def _theirs(event: Event, person: Person) -> Event:

@@ -8,10 +8,11 @@ from flask.typing import ResponseReturnValue
 
 from appliance.app.bulk.plan import PhotoReader, carry_out, plan_import
 from appliance.app.bulk.sheet import MOST_BYTES, Sheet, read_sheet
+from appliance.domain.actor import Permission
 from appliance.domain.dates import DateOrder
 from appliance.domain.errors import ApplianceError
 from appliance.domain.shot import NewFace
-from appliance.web.context import client, go_to, scripted
+from appliance.web.context import client, go_to, needs, scripted
 from appliance.web.pages.enrol import face_reader, one_at_a_time
 from appliance.web.pages.uploads import saved_photos, upload_folder
 
@@ -21,11 +22,13 @@ pages = Blueprint("bulk", __name__)
 
 
 @pages.get("/import")
+@needs(Permission.MANAGE_PEOPLE)
 def form() -> str:
     return render_template("import.html", orders=list(DateOrder))
 
 
 @pages.post("/import")
+@needs(Permission.MANAGE_PEOPLE)
 def import_people() -> ResponseReturnValue:
     upload, order = request.files["sheet"], request.form.get("dates", type=DateOrder)
     sheet = read_sheet(upload.read(MOST_BYTES + 1), upload.filename or "the sheet", order)

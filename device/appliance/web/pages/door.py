@@ -10,8 +10,9 @@ from appliance.app.door_orders import GetStatus, Lockdown, TakePicture, Unlock
 from appliance.app.history import SearchLog
 from appliance.app.running_door import Picture
 from appliance.domain import wording
+from appliance.domain.actor import Permission
 from appliance.domain.reasons import HINTS
-from appliance.web.context import client, context, go_to, scripted
+from appliance.web.context import client, context, go_to, needs, scripted
 
 RECENT_DECISIONS = 6
 DECISION_SECONDS = 4
@@ -22,6 +23,7 @@ _one_viewer = threading.Lock()
 
 
 @pages.get("/")
+@needs(Permission.VIEW)
 def overview() -> str:
     recent = list(client().send(SearchLog(event="decision", count=RECENT_DECISIONS)))
     page = "state.html" if scripted() else "door.html"
@@ -29,23 +31,27 @@ def overview() -> str:
 
 
 @pages.post("/unlock")
+@needs(Permission.UNLOCK)
 def unlock() -> Response:
     client().send(Unlock())
     return go_to(url_for(".overview"))
 
 
 @pages.post("/lockdown")
+@needs(Permission.LOCK_DOWN)
 def lockdown() -> Response:
     client().send(Lockdown(on=request.form["state"] != "off"))
     return go_to(url_for(".overview"))
 
 
 @pages.get("/camera")
+@needs(Permission.VIEW)
 def camera() -> str:
     return render_template("camera.html")
 
 
 @pages.get("/camera/now")
+@needs(Permission.VIEW)
 def picture() -> Response:
     # Each picture costs the vision process an encoding, so all viewers share a few a second.
     with _one_viewer:

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 from flask import Blueprint, Response, render_template, request, url_for
 
 from appliance.app.enrolment.command import Enrol
+from appliance.domain.actor import Permission
 from appliance.domain.errors import ApplianceError, Conflict
 from appliance.domain.kinds import Spectrum
 from appliance.domain.person import clean_consent, clean_name
 from appliance.domain.shot import NewFace
-from appliance.web.context import client, context, go_to
+from appliance.web.context import client, context, go_to, needs
 from appliance.web.pages.people import PERSON, numbered, typed_cards, typed_factors, typed_pin_hash
 from appliance.web.pages.uploads import saved_photos, upload_folder
 
@@ -26,12 +27,14 @@ pages = Blueprint("enrol", __name__)
 
 @pages.get("/enrol")
 @pages.get(f"{PERSON}/enrol")
+@needs(Permission.ENROL)
 def form(number: int | None = None) -> str:
     return render_template("enrol.html", person=number and numbered(number), groups=client().site.config().groups)
 
 
 @pages.post("/enrol")
 @pages.post(f"{PERSON}/enrol")
+@needs(Permission.ENROL)
 def enrol(number: int | None = None) -> Response:
     """Shots for a known person go to their id, so a page left open cannot bring back someone who was removed."""
     form, known = request.form, numbered(number) if number is not None else None

@@ -5,8 +5,9 @@ from datetime import datetime
 from flask import Blueprint, Response, render_template, request
 
 from appliance.app.history import SearchLog, as_csv
+from appliance.domain.actor import Permission
 from appliance.domain.dates import day_start
-from appliance.web.context import client, download
+from appliance.web.context import client, download, needs
 
 PAGE_ENTRIES = 100
 FILTERS = ("q", "outcome", "since", "until")
@@ -15,6 +16,7 @@ pages = Blueprint("log", __name__)
 
 
 @pages.get("/log")
+@needs(Permission.VIEW)
 def entries() -> str:
     page = {"count": PAGE_ENTRIES, "before": request.args.get("before", type=int)}
     found = list(client().send(_typed_search().model_copy(update=page)))
@@ -24,6 +26,7 @@ def entries() -> str:
 
 
 @pages.get("/log.csv")
+@needs(Permission.VIEW)
 def export() -> Response:
     return download("log.csv", "text/csv", as_csv(client().send(_typed_search())))
 

@@ -6,13 +6,14 @@ from appliance.app.clock import clock_trusted
 from appliance.app.people.changes import AccessChange, CredentialChange
 from appliance.app.people.commands import ChangePerson, RemovePerson
 from appliance.app.people.queries import FindPerson, ListPeople
+from appliance.domain.actor import Permission
 from appliance.domain.credential import clean_pin, hash_secret
 from appliance.domain.errors import ApplianceError
 from appliance.domain.kinds import Factors
 from appliance.domain.person import Person, name_key
 from appliance.domain.when import When, in_words
 from appliance.domain.wording import FACTORS
-from appliance.web.context import client, go_to
+from appliance.web.context import client, go_to, needs
 
 MOST_LISTED = 200
 PERSON = "/people/<int(max=1000000000):number>"
@@ -21,6 +22,7 @@ pages = Blueprint("people", __name__)
 
 
 @pages.get("/people")
+@needs(Permission.VIEW)
 def everyone() -> str:
     typed = request.args.get("q", "").strip()
     part = typed and name_key(typed)
@@ -34,6 +36,7 @@ def everyone() -> str:
 
 
 @pages.get(PERSON)
+@needs(Permission.VIEW)
 def person(number: int) -> str:
     found, config = numbered(number), client().site.config()
     groups = dict.fromkeys([*config.groups, *found.groups])
@@ -41,6 +44,7 @@ def person(number: int) -> str:
 
 
 @pages.post(PERSON)
+@needs(Permission.MANAGE_PEOPLE)
 def change(number: int) -> Response:
     """The form carries the revision that it showed, so a page left open cannot undo a change made elsewhere since."""
     form, shown = request.form, numbered(number)
@@ -73,6 +77,7 @@ def change(number: int) -> Response:
 
 
 @pages.post(f"{PERSON}/suspend")
+@needs(Permission.MANAGE_PEOPLE)
 def suspend(number: int) -> Response:
     """Taking access away works from any page, however old. Giving it back does not."""
     suspended = request.form["state"] != "off"
@@ -82,6 +87,7 @@ def suspend(number: int) -> Response:
 
 
 @pages.post(f"{PERSON}/card")
+@needs(Permission.MANAGE_PEOPLE)
 def take_card(number: int) -> Response:
     dropped, lost = (tuple(request.form.getlist(key)) for key in ("drop", "lost"))
     credentials = CredentialChange(drop_cards=dropped, lost_cards=lost)
@@ -89,6 +95,7 @@ def take_card(number: int) -> Response:
 
 
 @pages.post(f"{PERSON}/remove")
+@needs(Permission.MANAGE_PEOPLE)
 def remove(number: int) -> Response:
     if "sure" not in request.form:
         raise ApplianceError("removing someone cannot be undone; tick the box to confirm")

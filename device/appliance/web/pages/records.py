@@ -8,30 +8,35 @@ from appliance.app.backup.create import LEAST_PASSPHRASE, MakeBackup
 from appliance.app.bulk.sheet import write_sheet
 from appliance.app.people.disclosure import ExportPerson
 from appliance.app.people.queries import ListPeople
+from appliance.domain.actor import Permission
 from appliance.domain.errors import ApplianceError
-from appliance.web.context import client, download
+from appliance.web.context import client, download, needs
 from appliance.web.pages.people import PERSON, numbered
 
 pages = Blueprint("records", __name__)
 
 
 @pages.get("/people.csv")
+@needs(Permission.MANAGE_PEOPLE)
 def export_people() -> Response:
     return download("people.csv", "text/csv", map(str.encode, write_sheet(client().send(ListPeople()))))
 
 
 @pages.get(f"{PERSON}/export")
+@needs(Permission.MANAGE_PEOPLE)
 def export_person(number: int) -> Response:
     archive = client().send(ExportPerson(person=numbered(number).id))
     return download(f"user-{number}.zip", "application/zip", iter([archive]))
 
 
 @pages.get("/backup")
+@needs(Permission.MANAGE_SITE)
 def backup() -> str:
     return render_template("backup.html", least=LEAST_PASSPHRASE)
 
 
 @pages.post("/backup")
+@needs(Permission.MANAGE_SITE)
 def download_backup() -> Response:
     if request.form["passphrase"] != request.form["again"]:
         raise ApplianceError("the two passphrases differ")

@@ -1,24 +1,18 @@
-"""What guards the console: its password and its certificate."""
+"""The console's port: its names, its certificate, and closing it."""
 
 import socket
-import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 
-from appliance.app.request import Command, DoorOrder
-from appliance.app.running_door import RunningDoor
+from appliance.app.request import Command
 from appliance.app.site import Site
 from appliance.app.transaction import Transaction
 from appliance.config.console import ConsoleConfig, is_address
-from appliance.domain.actor import Actor, Permission
-from appliance.domain.credential import SecretHash, hash_secret, secret_matches
-from appliance.domain.errors import ApplianceError
+from appliance.domain.actor import Permission
 from appliance.domain.event import Event, EventKind
 from appliance.files import write_whole
 
-SETTING = "console_password"
-PASSWORD_LENGTH = (10, 1000)
 CERTIFICATE, KEY = "console.crt", "console.key"  # In the site's folder.
 CERTIFICATE_DAYS = 820
 
@@ -29,44 +23,19 @@ class ConsoleSetup:
 
     site: Site
     config: ConsoleConfig
-    password_hash: str = field(repr=False)
     certificate_time: float | None  # So that a renewed one is a change.
 
 
-class SetPassword(Command[None]):
-    """Set the console's password, which switches it on, or with None switch it off."""
+class SwitchOff(Command[None]):
+    """Close the console's port: forget every password, and revoke every token. Operators keep their names and roles."""
 
-    action = "console.set_password"
-    permission = Permission.MANAGE_SITE
-
-    password_hash: SecretHash | None
+    action = "console.switch_off"
+    permission = Permission.MANAGE_OPERATORS
 
     def run(self, transaction: Transaction) -> None:
-        transaction.store.database.set(SETTING, self.password_hash or "")
-        transaction.log(Event(kind=EventKind.CONSOLE, state="password set" if self.password_hash else "off"))
-
-
-class NoteLogin(DoorOrder[None]):
-    """Log a login to the console, or a wrong password."""
-
-    action = "console.note_login"
-    permission = Permission.NOTE_LOGIN
-
-    accepted: bool
-
-    def run(self, door: RunningDoor, actor: Actor) -> None:
-        state = "accepted" if self.accepted else "wrong password"
-        door.record(Event(kind=EventKind.LOGIN, state=state, actor=actor.name))
-
-
-def hash_password(typed: str) -> str:
-    if not PASSWORD_LENGTH[0] <= len(typed.strip()) <= PASSWORD_LENGTH[1] or not typed.isprintable():
-        raise ApplianceError(f"a password has {PASSWORD_LENGTH[0]} to {PASSWORD_LENGTH[1]} printable characters")
-    return hash_secret(_as_typed_anywhere(typed))
-
-
-def password_matches(typed: str, stored: str) -> bool:
-    return secret_matches(_as_typed_anywhere(typed), stored)
+        accounts = transaction.store.accounts
+        accounts.save(accounts.read().switched_off())
+        transaction.log(Event(kind=EventKind.CONSOLE, state="off"))
 
 
 def own_names(config: ConsoleConfig) -> list[str]:
@@ -107,7 +76,3 @@ def url_of(config: ConsoleConfig) -> str:
     address = ip_address(config.address)
     host = own_names(config)[0] if address.is_unspecified else str(address)
     return f"http{'s' * config.tls}://{f'[{host}]' if ':' in host else host}:{config.port}/"
-
-
-def _as_typed_anywhere(password: str) -> str:
-    return unicodedata.normalize("NFKC", password.strip())

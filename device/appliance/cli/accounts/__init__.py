@@ -1,0 +1,1 @@
+"""Commands that say who may use the console and the API."""
