@@ -159,4 +159,4 @@ def test_an_upgrade_killed_at_any_statement_is_done_or_not_begun(tmp_path):
         shutil.rmtree(site.home)
         if not killed:
             break
-    assert [key for key, _ in itertools.groupby(versions)] == [1, 2] and versions.count(1) > 20
+    assert [key for key, _ in itertools.groupby(versions)] == [1, SCHEMA_VERSION] and versions.count(1) > 20

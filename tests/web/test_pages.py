@@ -27,7 +27,7 @@ def test_unlock_and_lockdown(door, owner):
     owner.post("/lockdown", state="off")
     assert owner.post("/unlock").status == 303
     daemon.wait_for("lock", state="released", reason="unlock order")
-    assert "by console at 127.0.0.1" in owner.get("/log?q=unlock").text
+    assert "by operator owner" in owner.get("/log?q=unlock").text
 
 
 def test_a_page_left_open_can_take_access_away_and_never_gives_it_back(door, owner, orl):
