@@ -21,6 +21,7 @@ from appliance.daemon.server import ControlServer
 from appliance.domain.reasons import Reason
 from appliance.recognition.networks import Networks
 from appliance.store import database
+from appliance.store.database import SCHEMA_VERSION
 from support.drawn import PASSPHRASE, drawn
 from support.sites import Site, json_lines, one_error
 
