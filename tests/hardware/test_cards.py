@@ -6,7 +6,6 @@ import pytest
 import typer
 from osdp import events
 
-from appliance.app.bulk.sheet import read_sheet
 from appliance.app.door_orders import Swipe
 from appliance.cli import options
 from appliance.cli.enroll import enroll
@@ -16,6 +15,7 @@ from appliance.domain.event import EventReason
 from appliance.hardware.osdp_links import _reads
 from appliance.hardware.wiegand import Keypad, card_bits, read_card
 from support.doorstep import Doorstep
+from support.importing import sheet_of
 from support.rig import D0, D1, WIRING
 
 
@@ -63,13 +63,10 @@ def test_a_reader_that_reverses_bytes_can_be_put_right():
 
 
 def test_a_sheets_facility_code_is_part_of_the_card():
-    def cards(row):
-        return read_sheet(f"Name,Facility code,Card number\n{row}".encode(), "sheet").lines[0].credentials.cards
-
-    assert (cards("Gus,21,15890"), cards("Gus,,15890"), cards("Gus,21,")) == (("1392146",), ("15890",), None)
-    for row in ("Gus,north,15890", "Gus,21,22:15890", "Gus,21,1392146"):
-        with pytest.raises(ApplianceError, match="line 2"):
-            cards(row)
+    rows = "Gus,21,15890\nGus,,15890\nGus,21,\nGus,north,15890\nGus,21,22:15890\nGus,21,1392146"
+    sheet = sheet_of(f"Name,Facility code,Card number\n{rows}")
+    assert [line.credentials.cards for line in sheet.lines[:3]] == [("1392146",), ("15890",), None]
+    assert [row.line for row in sheet.bad_rows] == [5, 6, 7]
 
 
 @pytest.mark.parametrize(

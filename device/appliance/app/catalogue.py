@@ -8,6 +8,7 @@ from appliance.app.backup import automatic, files
 from appliance.app.backup.create import MakeBackup
 from appliance.app.backup.restore import RestoreBackup
 from appliance.app.bulk.command import ImportPeople
+from appliance.app.bulk.withdrawn import GetWithdrawn
 from appliance.app.enrolment.command import Enrol
 from appliance.app.models import commands as models
 from appliance.app.people import commands, disclosure, queries, report, visitors
@@ -19,6 +20,7 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     commands.ChangePerson,
     commands.RemovePerson,
     ImportPeople,
+    GetWithdrawn,
     queries.ListPeople,
     queries.ListDamaged,
     queries.FindPerson,

@@ -21,6 +21,7 @@ class Transaction:
     actor: str
     events: list[Event] = field(default_factory=list)  # To publish.
     touched: set[int] = field(default_factory=set)  # User numbers to refresh in memory.
+    records_only: set[int] = field(default_factory=set)  # Those of them with no pass and the same face, who need none.
     roll_changed: bool = False  # Someone was added or removed, so the ledger is out of date.
     erased: bool = False  # Old pages of the database may hold what was erased.
     on_commit: list[Callable[[], None]] = field(default_factory=list)  # To run before anyone is told.

@@ -17,7 +17,7 @@ from appliance.domain.actor import DOOR
 from appliance.domain.errors import Cure, StoreFailed, Unavailable
 from appliance.domain.event import Event
 from appliance.store.ledger import Ledger
-from appliance.store.record_keeper import RecordKeeper
+from appliance.store.record_keeper import BATCH, RecordKeeper
 from appliance.store.store import Store
 
 MOST_UNLOGGED = 10_000
@@ -68,7 +68,7 @@ class SiteWriter:
             self._scrub_due |= transaction.erased
             if state.store.bundle != bundle:
                 state.follow_bundle()
-            for number in transaction.touched:
+            for number in transaction.touched - transaction.records_only:
                 state.refresh(number)
             for event in transaction.events:
                 self._publish(event)
@@ -79,6 +79,9 @@ class SiteWriter:
             reply = command.run(transaction)
         for step in transaction.afterwards:
             step()
+        if len(transaction.touched) > BATCH:
+            with suppress(Unavailable):  # The change stands, and the daemon's watch tries again.
+                self.keeper.mend()
         if transaction.roll_changed or transaction.erased:
             self.tidy_up()
         if transaction.erased and not self._scrubbed:

@@ -2,59 +2,134 @@
 
 import os
 import re
+import sys
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from appliance.app.bulk.request import Column, ImportRequest
 from appliance.cli.options import ConsentOption, asked_consent, site_client, warn_of_damage
 from appliance.cli.output import JsonOption, say, say_json, tracked, warn
 from appliance.domain.dates import DateOrder
 from appliance.domain.errors import ApplianceError
 
 if TYPE_CHECKING:
-    from appliance.app.bulk.plan import PhotoReader
+    from appliance.app.bulk.planner import PhotoReader
+    from appliance.app.bulk.report import ImportReport, RowChanges
     from appliance.app.client import Client
     from appliance.domain.shot import NewFace
 
 
 def import_people(
-    file: Annotated[Path, typer.Argument(help="A CSV file: name, card, group, from, until, photo, factors.")],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
+    file: Annotated[Path, typer.Argument(help="A CSV, XLSX, XLS or ODS file with a row for each person.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change, and every bad row.")] = False,
     consent: ConsentOption = None,
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="HEADING=COLUMN", help=f"What a column is: {', '.join(Column)}.")
+    ] = None,
+    ignore: Annotated[list[str] | None, typer.Option(metavar="HEADING", help="A column to pass over.")] = None,
     dates: Annotated[DateOrder | None, typer.Option(case_sensitive=False, help="How to read 01/02/2030.")] = None,
+    worksheet: Annotated[str | None, typer.Option(metavar="NAME", help="Which one of a workbook to read.")] = None,
+    accept: Annotated[bool, typer.Option("--accept", help="Widen access, or give it back, without asking.")] = False,
+    keep_withdrawn: Annotated[
+        bool, typer.Option("--keep-withdrawn", help="Leave out whatever gives back access that was taken away.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Add and change people from a spreadsheet. A bad row changes nothing.
+    """Add and change people from a spreadsheet, all of them or none.
 
-    Example: appliance people import staff.csv --consent "signed forms" --dry-run
+    Example: appliance people import staff.xlsx --column "Austritt=until" --dry-run
     """
     from appliance.app.bulk.plan import carry_out, plan_import
-    from appliance.app.bulk.sheet import MOST_BYTES, read_sheet
+    from appliance.app.bulk.table import MOST_BYTES
 
-    with file.open("rb") as source:
-        sheet = read_sheet(source.read(MOST_BYTES + 1), str(file).encode(errors="backslashreplace").decode(), dates)
+    source = str(file).encode(errors="backslashreplace").decode()
+    columns = dict(map(_named_column, column or ())) | dict.fromkeys(ignore or (), Column.IGNORE)
+    request = ImportRequest(source, columns, dates, worksheet, keep_withdrawn)
+    with file.open("rb") as opened:
+        content = opened.read(MOST_BYTES + 1)
     with site_client() as client:
-        plan = plan_import(client, sheet, _photos_beside(client, file), lambda lines: tracked(lines, "Reading"))
-        if not dry_run:
-            carry_out(client, plan, asked_consent(consent) if plan.needs_consent else None)
-    for step in plan.steps:
-        if as_json:
-            say_json(
-                {
-                    "event": "planned" if dry_run else "imported",
-                    "line": step.line,
-                    "person": step.name,
-                    "changes": step.changes,
-                }
-            )
+        plan = plan_import(
+            client, content, request, _photos_beside(client, file), partial(tracked, description="Reading")
+        )
+        report = plan.report
+        if dry_run or not report.storable:
+            _show_check(report, as_json, dry_run)
+            report.require_storable()
         else:
-            say(f"{step.name}: {', '.join(step.changes)}")
-    for note in plan.notes:
+            approval = _approval(report, accept)
+            agreed = asked_consent(consent) if report.needs_consent and approval == report.approval else None
+            carry_out(client, plan, agreed, approval)
+            _show_rows(report, as_json, "imported")
+    for note in report.notes:
         warn(note)
     (warn if as_json else say)(
-        f"A dry run, so nothing is stored: {plan.counts}." if dry_run else f"Imported: {plan.counts}."
+        f"A dry run, so nothing is stored: {report.counts}." if dry_run else f"Imported: {report.counts}."
     )
+
+
+def _named_column(typed: str) -> tuple[str, Column]:
+    heading, equals, column = typed.rpartition("=")
+    name = re.sub(r"[-\s]", "_", column.strip().lower())
+    if not equals or name not in list(Column):
+        raise ApplianceError(f"--column: expected HEADING=COLUMN with one of {', '.join(Column)}, not {typed!r}")
+    return heading.strip(), Column(name)
+
+
+def _approval(report: "ImportReport", accepted: bool) -> str | None:
+    """Shows what widens access. A script goes on unasked, unless that would give back what was taken away."""
+    for row in report.rows:
+        if row.widens:
+            warn(f"Line {row.line}: {_in_words(row)}")
+    if accepted or not report.approval:
+        return report.approval
+    if not sys.stdin.isatty():
+        return None if report.gives_back else report.approval
+    return report.approval if typer.confirm("Widen their access?", err=True) else None
+
+
+def _show_check(report: "ImportReport", as_json: bool, dry_run: bool) -> None:
+    if dry_run:
+        read = (f"{each.heading or f'#{each.place}'} = {each.column}" for each in report.columns if each.column)
+        (warn if as_json else say)(f"Columns: {', '.join(read)}.")
+        _show_rows(report, as_json, "planned")
+    for column in report.columns:
+        if column.problem and as_json:
+            say_json({"event": "bad_column", **asdict(column)})
+        elif column.problem:
+            say(f"Column {column.place}: {column.problem}")
+    for bad in report.bad_rows:
+        if as_json:
+            say_json({"event": "bad_row", "line": bad.line, "person": bad.name, "message": bad.message})
+        else:
+            say(f"Line {bad.line}{f' ({bad.name})' if bad.name else ''} is bad: {bad.message}")
+
+
+def _show_rows(report: "ImportReport", as_json: bool, event: str) -> None:
+    for row in report.rows:
+        if as_json:
+            fields = {"changes": _changes(row), "values": list(map(asdict, row.changes)), "widens": row.widens}
+            say_json({"event": event, "line": row.line, "person": row.name, **fields})
+        else:
+            say(_in_words(row))
+
+
+def _in_words(row: "RowChanges") -> str:
+    return f"{row.name}: {', '.join(_changes(row))}"
+
+
+def _changes(row: "RowChanges") -> list[str]:
+    words = [] if row.person else ["new"]
+    for change in row.changes:
+        old = f"{change.old or 'none'} -> " if row.person or change.old else ""
+        mark = (
+            " (WIDENS ACCESS, gives back what was taken)" if change.gives_back else " (WIDENS ACCESS)" * change.widens
+        )
+        words.append(f"{change.field} {old}{change.new or 'none'}{mark}")
+    return words
 
 
 def _photos_beside(client: "Client", sheet: Path) -> "PhotoReader":

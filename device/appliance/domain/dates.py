@@ -1,6 +1,7 @@
 """Dates as people type them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -10,6 +11,7 @@ from appliance.domain.errors import ApplianceError
 
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 LONGEST_DATE = 60
+ENOUGH_PROOFS = 3  # So many different dates in one order are no slip of one typist.
 
 
 class DateOrder(StrEnum):
@@ -17,6 +19,10 @@ class DateOrder(StrEnum):
 
     day_first = "day-first"
     month_first = "month-first"
+
+
+class AmbiguousDate(ApplianceError):
+    """A date has several readings, and a `DateOrder` would choose among them."""
 
 
 def day_start(typed: str | None, days_later: int = 0) -> datetime | None:
@@ -27,20 +33,49 @@ def day_start(typed: str | None, days_later: int = 0) -> datetime | None:
 def parse_date(typed: str, order: DateOrder | None = None) -> date:
     """Any order of day, month and four-digit year, provided that only one reading is a date or `order` chooses."""
     readings = _readings(typed)
+    if order and _depends_on_order(typed) and readings and order not in readings and None not in readings:
+        raise ApplianceError(f"{typed[:LONGEST_DATE]!r} is not a {order} date")
     if len(dates := set(readings.values())) > 1:
         if order is None:
-            raise ApplianceError(f"{typed!r} is ambiguous: write {' or '.join(map(str, sorted(dates)))}")
+            raise AmbiguousDate(f"{typed!r} is ambiguous: write {' or '.join(map(str, sorted(dates)))}")
         return readings[order]
     if not dates or len(typed.strip()) > LONGEST_DATE:
         raise ApplianceError(f"{typed[:LONGEST_DATE]!r} is not a date such as 2030-03-01 or 1 March 2030")
     return dates.pop()
 
 
+def with_century(typed: str, order: DateOrder | None) -> str:
+    """Spreadsheets show 2030 as 30. Only a stated order tells that from a day, and a year from 69 on may be past."""
+    short = re.fullmatch(r"(\w{1,9}[-/. ]\w{1,9}[-/. ])([0-5][0-9]|6[0-8])((?: .*)?)", typed)
+    if short is None or re.match("[0-9]{3}", typed):
+        return typed
+    if order is None:
+        raise AmbiguousDate(f"{typed[:LONGEST_DATE]!r} is ambiguous, since its year has two digits")
+    return f"{short[1]}20{short[2]}{short[3]}"
+
+
 def order_shown(column: Iterable[str]) -> DateOrder | None:
-    """The order in which all these are written, if those such as 25/12/2030 prove one."""
-    readings = [_readings(typed) for typed in column if not re.search("[A-Za-z]{3}", typed)]
-    orders = {order for each in readings if len(each) == 1 for order in each if order}
-    return orders.pop() if len(orders) == 1 else None
+    """The order that dates such as 25/12/2030 prove for those such as 01/02/2030, if there are any of these.
+
+    One or two may be slips, so they speak for no more dates than themselves, and only for those written as they are.
+    """
+    proofs: Counter[tuple[DateOrder, str]] = Counter()
+    unclear: Counter[str] = Counter()
+    for typed in filter(_depends_on_order, set(column)):
+        readings, style = _readings(typed), re.sub("[0-9 ]", "", typed)[:1]
+        if len(set(readings.values())) > 1:
+            unclear[style] += 1
+        elif len(readings) == 1:
+            proofs.update((order, style) for order in readings if order)
+    orders = {order for order, _ in proofs}
+    if len(orders) != 1 or not unclear:
+        return None
+    (order,) = orders
+    return order if all(proofs[order, style] >= min(count, ENOUGH_PROOFS) for style, count in unclear.items()) else None
+
+
+def _depends_on_order(typed: str) -> bool:
+    return not re.search("[A-Za-z]{3}", typed)
 
 
 def _readings(typed: str) -> dict[DateOrder | None, date]:

@@ -37,6 +37,10 @@ class Cure(StrEnum):
     DROP_SHOT = auto()
     CHANGE_TERMS = auto()
     SET_PIN = auto()
+    NAME_COLUMN = auto()
+    NAME_WORKSHEET = auto()
+    GIVE_DATE_ORDER = auto()
+    APPROVE_IMPORT = auto()
 
 
 class ApplianceError(Exception):

@@ -49,16 +49,36 @@ class AuditLog:
 
     def add(self, event: Event) -> int:
         """Gives its sequence."""
+        return self._append([self._as_row(event)], event.time)
+
+    def drafted(self) -> list[Any]:
+        """Every entry without its place in the chain, for `add_drafted` of another log."""
+        return self._database.run(f"SELECT {_COLUMNS.removeprefix('sequence, ')} FROM log ORDER BY sequence")
+
+    def add_drafted(self, rows: Sequence[Any], actor: str, now: float) -> None:
+        """As this actor's, and with this time."""
+        self._append([(identity, now, door, actor, *rest) for identity, _, door, _, *rest in rows], now)
+
+    def earlier_values(self, person: int) -> list[tuple[str, Any]]:
+        """Each field that a logged change to this person replaced, with the value that it had."""
+        query = "SELECT details FROM log WHERE person = ? AND event IN ('changed', 'enrolled') AND json_valid(details)"
+        entries = [json.loads(details) for (details,) in self._database.run(query, [person])]
+        return [(change["field"], change["old"]) for entry in entries for change in entry.get("changes", ())]
+
+    def _append(self, rows: Sequence[Sequence[object]], latest: float) -> int:
         database = self._database
         with database.transaction():
             # It follows the signed end, not the last row, so that new entries never cover a cut.
-            last, previous = self._mark(LOG_END) or (0, b"")
-            sequence: int = max(last, database.value("SELECT max(sequence) FROM log") or 0) + 1
-            row = [sequence, *self._as_row(event)]
-            chain = database.vault.link(previous, row)
-            database.run(f"INSERT INTO log VALUES ({'?, ' * len(row)}?)", [*row, chain])
+            last, chain = self._mark(LOG_END) or (0, b"")
+            sequence: int = max(last, database.value("SELECT max(sequence) FROM log") or 0)
+            linked = []
+            for row in rows:
+                sequence += 1
+                chain = database.vault.link(chain, [sequence, *row])
+                linked.append((sequence, *row, chain))
+            database.insert("log", linked)
             self._set_mark(LOG_END, sequence, chain)
-            self.set_latest_time(max(self.latest_time, event.time))
+            self.set_latest_time(max(self.latest_time, latest))
         return sequence
 
     def set_latest_time(self, time: float) -> None:

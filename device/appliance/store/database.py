@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -127,12 +127,17 @@ class Database:
         with self._translating():
             source._connection.backup(self._connection)
 
+    def run_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        with self._translating():
+            self._connection.executemany(statement, rows)
+
+    def insert(self, table: str, rows: Sequence[Sequence[object]]) -> None:
+        if rows:
+            self.run_many(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+
     def copy_table(self, source: "Database", table: str) -> None:
         marks = ", ".join("?" * len(self.run(f"PRAGMA table_info({table})")))
-        with self._translating():
-            self._connection.executemany(
-                f"INSERT INTO {table} VALUES ({marks})", source.stream(f"SELECT * FROM {table}")
-            )
+        self.run_many(f"INSERT INTO {table} VALUES ({marks})", source.stream(f"SELECT * FROM {table}"))
 
     def require_sound(self) -> None:
         if self.value("PRAGMA quick_check") != "ok":

@@ -129,6 +129,15 @@ class PeopleRepository:
                 self._database.run(f"DELETE FROM {table} WHERE person = ?", [number])
             self._database.run("UPDATE people SET salt = ? WHERE number = ?", [TOMBSTONE, number])
 
+    def remember_removal(self, person: Person) -> None:
+        """Keep a short keyed hash of their name and staff ID, tied to no user number, for `was_removed`."""
+        for mark in self._removal_marks(person.name, person.staff_id):
+            self._database.set(mark, "")
+
+    def was_removed(self, name: str, staff_id: str | None) -> bool:
+        """Whether an operator has removed someone of this name or staff ID."""
+        return any(self._database.setting(mark) is not None for mark in self._removal_marks(name, staff_id))
+
     def release_card(self, card: str) -> None:
         """So that two people can swap cards. Save its holder in the same transaction."""
         self._database.run("DELETE FROM handles WHERE digest = ?", [self._digest("card", card_key(card))])
@@ -147,6 +156,10 @@ class PeopleRepository:
         if salt is None or salt == TOMBSTONE:
             raise NotFound(f"user number {number} has been removed")
         return salt
+
+    def _removal_marks(self, name: str, staff_id: str | None) -> list[str]:
+        keys = [f"name {name_key(name)}", *([f"ID {name_key(staff_id).lstrip('0')}"] if staff_id else [])]
+        return [f"removed {self._digest('removed', key)[:5].hex()}" for key in keys]
 
     def _require_unique(self, person: Person) -> None:
         for card in person.cards:

@@ -1,5 +1,6 @@
 """Keeping the access record in step with the database."""
 
+import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -37,7 +38,8 @@ class RecordKeeper:
     def committing(self, touched: Collection[int], events: Collection[Event]) -> Iterator[None]:
         """The database's transaction, during which the caller fills `touched` and `events`.
 
-        If the copy fails the change stands, and the record stays marked as behind.
+        If the copy fails the change stands, and the record stays marked as behind. So it does when over `BATCH` people
+        are touched, whom the caller has `mend` copy once the lock is free.
         """
         database, was_behind = self._store.database, False
         with database.transaction():
@@ -50,7 +52,7 @@ class RecordKeeper:
                 was_behind = self.record.behind
                 with suppress(OSError):
                     self.record.mark_behind(True)
-        if changed:
+        if changed and len(touched) <= BATCH:
             with suppress(ApplianceError, OSError):
                 self.record.write(self._store, touched)
                 self.record.mark_behind(was_behind)
@@ -89,6 +91,7 @@ class RecordKeeper:
             for start in range(0, len(numbers) + 1, BATCH):
                 with self._locked():
                     self.record.write(store, numbers[start : start + BATCH])
+                time.sleep(0.002)  # Or this thread would take the lock again before one that waits for it.
             with self._locked():
                 self.record.mark_behind(self._missed != missed)
         store.people.ledger().add_to(self._ledger_path)

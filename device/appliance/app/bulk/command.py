@@ -1,16 +1,25 @@
-"""People in bulk: storing the rows of a sheet that has been checked."""
+"""People in bulk: storing the rows of a sheet that has been checked, all or none."""
 
-from appliance.app.bulk.sheet import on_line
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from pydantic import PrivateAttr
+
 from appliance.app.enrolment.storing import with_face
 from appliance.app.people.changes import AccessChange, CredentialChange, with_consent
 from appliance.app.request import Command
+from appliance.app.running_door import RunningDoor
+from appliance.app.state import SiteState
 from appliance.app.transaction import Transaction
 from appliance.config.file import Config
-from appliance.domain.actor import Permission
+from appliance.domain.actor import DOOR, Permission
 from appliance.domain.checked import Checked
+from appliance.domain.errors import ApplianceError
 from appliance.domain.event import EventKind, FieldChange
-from appliance.domain.person import Person, clean_staff_id
+from appliance.domain.person import Person, clean_name, clean_staff_id
 from appliance.domain.shot import NewFace
+from appliance.store.draft import Draft
 
 
 class ImportStep(Checked):
@@ -19,21 +28,29 @@ class ImportStep(Checked):
     line: int
     name: str
     person: str | None  # The id of a known person, or None for a newcomer.
-    revision: int  # Theirs when the row was checked.
+    number: int  # Their user number, and their revision when the row was checked.
+    revision: int
     staff_id: str | None
     credentials: CredentialChange
     access: AccessChange
     face: NewFace | None
-    changes: tuple[str, ...] = ()  # In words.
+
+    @property
+    def changes_face(self) -> bool:
+        return bool(self.face or self.credentials.factors == "credential")
 
     def applied_to(self, person: Person, config: Config) -> Person:
-        if self.staff_id and not person.staff_id:
-            person = person.model_copy(update={"staff_id": clean_staff_id(self.staff_id)})
+        staff_id = person.staff_id or (self.staff_id and clean_staff_id(self.staff_id))
+        person = person.model_copy(update={"name": clean_name(self.name), "staff_id": staff_id})
         return self.access.applied_to(self.credentials.applied_to(person), config)
 
 
-class ImportPeople(Command[None]):
-    """Store a batch of rows, all or none. It is refused if one of its people has been changed since the check."""
+class ImportPeople(Command[bool]):
+    """Store rows in one transaction. It is refused if one of their people has been changed since the check.
+
+    Checking, hashing and encrypting happen in a draft, so cards wait only while finished rows are written. The reply
+    is False, with nothing stored, if the site changed under the draft; the command can then be sent again.
+    """
 
     action = "people.import"
     permission = Permission.MANAGE_PEOPLE
@@ -42,10 +59,36 @@ class ImportPeople(Command[None]):
     consent: str | None
     steps: tuple[ImportStep, ...]
 
-    def run(self, transaction: Transaction) -> None:
+    _draft: Draft = PrivateAttr()
+    _drafted: Transaction = PrivateAttr()
+
+    def prepare(self, state: SiteState, door: RunningDoor | None) -> None:
+        known = [step for step in self.steps if step.person]
+        with closing(SiteState(state.site)) as copy:
+            copy.config = state.config
+            if any(step.face for step in self.steps):
+                copy.gallery  # noqa: B018  Loaded now, since a draft holds only the faces that it changes.
+            faces = [step.number for step in known if step.changes_face]
+            self._draft = Draft(copy.store, [step.number for step in known], faces)
+            self._drafted = Transaction(copy, DOOR)
+            with copy.store.database.reading():
+                self._write(self._drafted)
+            self._draft.finish()
+
+    def run(self, transaction: Transaction) -> bool:
+        drafted, actor, now = self._drafted, transaction.actor, time.time()
+        if not self._draft.store_in(transaction.store, actor, now):
+            return False
+        transaction.events += [event.model_copy(update={"actor": actor, "time": now}) for event in drafted.events]
+        transaction.touched |= drafted.touched
+        transaction.records_only |= drafted.records_only
+        transaction.roll_changed, transaction.erased = drafted.roll_changed, drafted.erased
+        return True
+
+    def _write(self, transaction: Transaction) -> None:
         people, before = transaction.store.people, []
         for step in self.steps:
-            with on_line(self.source, step.line):
+            with self._on_line(step):
                 before.append(
                     people.get(step.person, step.revision) if step.person else transaction.newcomer(step.name)
                 )
@@ -53,10 +96,10 @@ class ImportPeople(Command[None]):
             for card in before[-1].valid_cards if step.credentials.cards is not None else ():
                 people.release_card(card)
         for step, person in zip(self.steps, before, strict=True):
-            with on_line(self.source, step.line):
-                self._store(transaction, step, person)
+            with self._on_line(step):
+                self._write_step(transaction, step, person)
 
-    def _store(self, transaction: Transaction, step: ImportStep, before: Person) -> None:
+    def _write_step(self, transaction: Transaction, step: ImportStep, before: Person) -> None:
         person, shot_changes = before, []
         enrolled = bool(step.face or not step.person)
         if enrolled:
@@ -67,4 +110,13 @@ class ImportPeople(Command[None]):
         person = step.applied_to(person, transaction.state.config)
         if person == before:
             transaction.store.people.save(person)  # Takes up their cards again.
+        if not step.face and person.spectra == before.spectra:
+            transaction.records_only.add(person.number)
         transaction.save(before, person, EventKind.ENROLLED if enrolled else EventKind.CHANGED, *shot_changes)
+
+    @contextmanager
+    def _on_line(self, step: ImportStep) -> Iterator[None]:
+        try:
+            yield
+        except ApplianceError as error:
+            raise error.reworded(f"{self.source}, line {step.line}: {error}") from error
