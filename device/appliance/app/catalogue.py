@@ -4,19 +4,22 @@ from typing import Any
 
 from appliance.app import disclosures, door_orders, history, maintenance, retention
 from appliance.app.accounts import console, login, operators, tokens
+from appliance.app.alarms.past import AcknowledgeAlarms, ListAlarms
 from appliance.app.backup import automatic, files
 from appliance.app.backup.create import MakeBackup
 from appliance.app.backup.restore import RestoreBackup
 from appliance.app.bulk.command import ImportPeople
 from appliance.app.bulk.withdrawn import GetWithdrawn
+from appliance.app.enrolment.check import CheckEnrolment
 from appliance.app.enrolment.command import Enrol
 from appliance.app.models import commands as models
-from appliance.app.people import commands, disclosure, queries, report, visitors
+from appliance.app.people import commands, disclosure, queries, report, search, visitors
 from appliance.app.request import Request
 
 REQUESTS: tuple[type[Request[Any]], ...] = (
     # People
     Enrol,
+    CheckEnrolment,
     commands.ChangePerson,
     commands.RemovePerson,
     ImportPeople,
@@ -24,6 +27,8 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     queries.ListPeople,
     queries.ListDamaged,
     queries.FindPerson,
+    queries.GetShotPicture,
+    search.SearchPeople,
     report.ShowPerson,
     disclosure.ExportPerson,
     visitors.IssuePass,
@@ -39,6 +44,8 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     door_orders.TakeLastCard,
     door_orders.ListUnknownCards,
     door_orders.Reload,
+    ListAlarms,
+    AcknowledgeAlarms,
     # The log, and what is erased in time
     history.SearchLog,
     history.CheckLog,

@@ -40,13 +40,15 @@ class Failure(Checked):
     kind: str
     message: str
     cure: Cure | None = None
+    field: str | None = None
 
     @classmethod
     def of(cls, error: ApplianceError) -> "Failure":
-        return cls(kind=error.kind, message=str(error).encode(errors="backslashreplace").decode(), cure=error.cure)
+        message = str(error).encode(errors="backslashreplace").decode()
+        return cls(kind=error.kind, message=message, cure=error.cure, field=error.field)
 
     def as_error(self) -> ApplianceError:
-        return ERROR_KINDS[self.kind](self.message, self.cure)
+        return ERROR_KINDS[self.kind](self.message, self.cure, self.field)
 
 
 class DaemonLink:

@@ -66,6 +66,7 @@ def enroll(
 
     Example: appliance enroll Ada front.jpg side.jpg --consent "signed form" --card 4711 --until 2030-03-01
     """
+    from appliance.app.enrolment.check import CheckEnrolment
     from appliance.app.enrolment.command import Enrol
     from appliance.app.enrolment.reader import FaceReader
     from appliance.app.people.queries import FindPerson
@@ -92,9 +93,10 @@ def enroll(
             replace=replace,
             pin_hash=new_pin_hash() if pin else None,
         )
-        request.check_terms(config)
         if folder:
+            request.check_terms(config)
             raise typer.Exit(_import(client, reader, request, folder, as_json))
+        client.send(CheckEnrolment(terms=request))
         reading = None
         if factors != FactorsName.credential:
             reading = reader.from_paths(paths) if paths else reader.from_camera(Guide(), camera)

@@ -35,16 +35,27 @@ app = typer.Typer(
 
 
 @app.command("list")
-def list_people(as_json: JsonOption = False) -> None:
-    """List everyone who is enrolled or has a pass.
+def list_people(
+    search: Annotated[
+        list[str] | None, typer.Argument(help="Parts of a name or a staff ID, a card, or a user number.")
+    ] = None,
+    group: Annotated[str | None, typer.Option(metavar="NAME", help="Only those in this group.")] = None,
+    suspended: Annotated[bool | None, typer.Option("--suspended/--not-suspended", help="Only these.")] = None,
+    expired: Annotated[
+        bool | None, typer.Option("--expired/--not-expired", help="Only those whose access has ended, or has not.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List everyone who is enrolled or has a pass, or those who match.
 
-    Example: appliance people list --json
+    Example: appliance people list okafor --group staff --not-expired
     """
     from appliance.app.people.queries import ListPeople
 
+    wanted = ListPeople(text=" ".join(search or ()), group=group, suspended=suspended, expired=expired)
     with site_client() as client:
         client.site.config()
-        say_people(client.send(ListPeople()), as_json, "Nobody is enrolled yet.")
+        say_people(client.send(wanted), as_json, "Nobody matches." if wanted.narrows else "Nobody is enrolled yet.")
         warn_of_damage(client)
 
 

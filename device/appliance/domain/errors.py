@@ -1,5 +1,7 @@
 """The failures that users are shown. Each has a kind, and may name a cure, which each interface words itself."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum, auto
 from typing import TYPE_CHECKING, Any, ClassVar, Self, get_args
 
@@ -48,13 +50,14 @@ class ApplianceError(Exception):
 
     kind: ClassVar[str] = "invalid"
 
-    def __init__(self, message: str, cure: Cure | None = None) -> None:
+    def __init__(self, message: str, cure: Cure | None = None, field: str | None = None) -> None:
         super().__init__(message)
         self.cure = cure
+        self.field = field  # Of the request, where one is at fault, so that a form can show the error beside it.
 
     def reworded(self, message: str) -> Self:
         """The same kind of error with the same cure, for adding where it happened."""
-        return type(self)(message, self.cure)
+        return type(self)(message, self.cure, self.field)
 
 
 class NotFound(ApplianceError):
@@ -86,6 +89,16 @@ class Forbidden(ApplianceError):
 
 
 ERROR_KINDS = {error.kind: error for error in (ApplianceError, NotFound, Conflict, Unavailable, Forbidden)}
+
+
+@contextmanager
+def concerning(field: str) -> Iterator[None]:
+    """An error inside is about this field of the request."""
+    try:
+        yield
+    except ApplianceError as error:
+        error.field = field
+        raise
 
 
 def describe_invalid(error: "ValidationError", model: "type[BaseModel] | None" = None) -> str:

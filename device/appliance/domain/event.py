@@ -46,6 +46,7 @@ class EventKind(StrEnum):
     BACKUP = auto()
     UNLOCK = auto()
     LOCKDOWN = auto()
+    ACKNOWLEDGED = auto()
     ENROLLED = auto()
     CHANGED = auto()
     ERASED = auto()

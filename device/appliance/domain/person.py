@@ -5,7 +5,7 @@ import unicodedata
 
 from appliance.domain.checked import Checked
 from appliance.domain.credential import IssuedCard, IssuedPin, VisitorPass, card_key
-from appliance.domain.errors import ApplianceError, Cure
+from appliance.domain.errors import ApplianceError, Cure, concerning
 from appliance.domain.kinds import Factors, Spectrum
 from appliance.domain.when import When
 
@@ -13,6 +13,15 @@ MAX_NAME = 200
 MAX_STAFF_ID = 64
 MAX_CONSENT = 4000
 USER_NUMBER = re.compile("user: ?([0-9]{1,12})", re.IGNORECASE)  # Names one person, whoever else fits the number.
+
+# Letters and signs that Unicode counts as visible, and that fonts leave blank.
+BLANKS = "\u115f\u1160\u2800\u3164\uffa0"
+# Letters that are no plain one with an accent, as they are typed on a keyboard that lacks them.
+PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe", "þ": "th"}
+    | dict.fromkeys("'`\u2018\u2019\u02bb\u02bc")
+    | dict.fromkeys(",.-\u2010\u2013", " ")
+)
 
 
 class Consent(Checked):
@@ -84,22 +93,39 @@ class Person(Checked):
 
 
 def clean_name(typed: str) -> str:
-    return _clean_text(typed, "name", MAX_NAME)
+    with concerning("name"):
+        return _visible(_clean_text(typed, "name", MAX_NAME), "name")
 
 
 def clean_staff_id(typed: str) -> str:
-    return _clean_text(typed, "staff ID", MAX_STAFF_ID)
+    with concerning("staff_id"):
+        return _visible(_clean_text(typed, "staff ID", MAX_STAFF_ID), "staff ID")
 
 
 def name_key(name: str) -> str:
     """Names, and staff IDs, that differ only in case or in how an accent is encoded are the same."""
-    return unicodedata.normalize("NFKC", clean_name(name)).casefold()
+    return unicodedata.normalize("NFKC", _clean_text(name, "name", MAX_NAME)).casefold()
+
+
+def search_key(text: str) -> str:
+    """Text as a search compares it: without case, accents, apostrophes, or anything that cannot be seen."""
+    text = unicodedata.normalize("NFKD", text).casefold()
+    if not text.isascii():
+        text = "".join(each for each in text if not (unicodedata.combining(each) or unicodedata.category(each) == "Cf"))
+    return " ".join(text.translate(PLAIN_LETTERS).split())
 
 
 def clean_consent(typed: str) -> str:
     if not 0 < len(typed.strip()) <= MAX_CONSENT:
-        raise ApplianceError(f"consent: say how the person agreed, in 1 to {MAX_CONSENT} characters", Cure.GIVE_CONSENT)
+        message = f"consent: say how the person agreed, in 1 to {MAX_CONSENT} characters"
+        raise ApplianceError(message, Cure.GIVE_CONSENT, "consent")
     return typed.strip()
+
+
+def _visible(text: str, what: str) -> str:
+    if all(letter in BLANKS or unicodedata.category(letter) in ("Cf", "Mn", "Me", "Zs") for letter in text):
+        raise ApplianceError(f"the {what} {text!a} is invisible")
+    return text
 
 
 def _clean_text(typed: str, what: str, longest: int) -> str:

@@ -19,6 +19,11 @@ class Crop(Checked):
     box: tuple[float, float, float, float]
     landmarks: tuple[tuple[float, float], ...]
 
+    @property
+    def picture(self) -> bytes:
+        """A JPEG to look at, in the light in which the face was found."""
+        return next(iter(self.pictures.values()))
+
 
 class ShotQuality(Checked):
     """How good a shot was, measured on the picture that it was cut from."""

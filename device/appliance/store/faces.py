@@ -50,6 +50,15 @@ class FaceRepository:
         query = "SELECT number, crop FROM shots WHERE person = ? AND crop NOT NULL ORDER BY number"
         return self._read(Crop, "crop", query, person)
 
+    def crop(self, person: int, shot: int) -> Crop | None:
+        query = "SELECT number, crop FROM shots WHERE person = ? AND number = ? AND crop NOT NULL"
+        return self._read(Crop, "crop", query, person, shot).get(shot)
+
+    def with_crops(self, person: int) -> set[int]:
+        """The numbers of the shots that have one."""
+        rows = self._database.run("SELECT number FROM shots WHERE person = ? AND crop NOT NULL", [person])
+        return {number for (number,) in rows}
+
     def vectors(self, person: int, bundle: str) -> dict[int, ShotVectors]:
         """By shot."""
         query = "SELECT shot, sealed FROM shot_vectors WHERE person = ? AND bundle = ? ORDER BY shot"

@@ -3,7 +3,7 @@
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from appliance.domain.credential import card_key
@@ -34,6 +34,14 @@ class PeopleRepository:
         """Of everyone who has not been removed."""
         rows = self._database.run("SELECT number FROM people WHERE salt != ? ORDER BY 1", [TOMBSTONE])
         return [number for (number,) in rows]
+
+    def marks(self) -> dict[int, int]:
+        """For everyone who has not been removed, a number that changes with any byte of their record."""
+        query = (
+            "SELECT number, CAST(salt AS BLOB), CAST(sealed AS BLOB)"
+            " FROM people LEFT JOIN records ON number = person WHERE salt != ?"
+        )
+        return {row[0]: hash(row) for row in self._database.stream(query, [TOMBSTONE])}
 
     def is_damaged(self, number: int) -> bool:
         """Whether they have not been removed, and yet have no record that can be read."""
@@ -161,17 +169,21 @@ class PeopleRepository:
         keys = [f"name {name_key(name)}", *([f"ID {name_key(staff_id).lstrip('0')}"] if staff_id else [])]
         return [f"removed {self._digest('removed', key)[:5].hex()}" for key in keys]
 
+    def require_free(self, card: str, but: Collection[int] = ()) -> None:
+        """Nobody may hold the card but those with these user numbers."""
+        if (holder := self.by_card(card)) and holder.number not in but:
+            lost = " and is marked as lost" if (theirs := holder.card(card)) and theirs.lost else ""
+            raise Conflict(f"card {card} already belongs to {holder.label}{lost}", field="cards")
+
     def _require_unique(self, person: Person) -> None:
         for card in person.cards:
-            if holder := self.by_card(card.number):
-                lost = " and is marked as lost" if (theirs := holder.card(card.number)) and theirs.lost else ""
-                raise Conflict(f"card {card.number} already belongs to {holder.label}{lost}")
+            self.require_free(card.number)
         if person.staff_id and (holder := self.by_staff_id(person.staff_id)):
-            raise Conflict(f"the staff ID {person.staff_id!r} already belongs to {holder.label}")
+            raise Conflict(f"the staff ID {person.staff_id!r} already belongs to {holder.label}", field="staff_id")
         if not (person.staff_id or person.visitor) and not self._unchanged_name(person):
             for other in self.called(person.name):
                 if not (other.staff_id or other.visitor):
-                    raise Conflict(f"the name already belongs to {other.label}", Cure.GIVE_STAFF_ID)
+                    raise Conflict(f"the name already belongs to {other.label}", Cure.GIVE_STAFF_ID, "name")
 
     def _unchanged_name(self, person: Person) -> bool:
         """Then a namesake's damaged record cannot keep this person from being saved."""

@@ -11,6 +11,7 @@ from flask import Response, current_app, g, request
 from appliance.app.accounts.console import ConsoleSetup
 from appliance.app.accounts.login import ReadAccounts
 from appliance.app.client import Client
+from appliance.app.enrolment.sitting import CameraSittings
 from appliance.domain.actor import Actor, Permission
 from appliance.domain.errors import Unavailable
 from appliance.domain.operator import Accounts
@@ -28,6 +29,7 @@ class Context:
     sessions: Sessions = field(default_factory=Sessions)
     last_accounts: Accounts = field(default_factory=Accounts)
     enrolling: threading.Lock = field(default_factory=threading.Lock)
+    sittings: CameraSittings = field(default_factory=CameraSittings)
     guidance: str | None = None  # For whoever is being enrolled at the camera.
 
 

@@ -11,6 +11,7 @@ from appliance.app.client import Client
 from appliance.app.enrolment.session import EnrolmentSession
 from appliance.app.models.commands import GetBundle
 from appliance.capture.registration import Registration
+from appliance.domain.errors import ApplianceError
 from appliance.domain.kinds import Spectrum
 from appliance.domain.shot import NewFace
 from appliance.recognition.networks import Networks
@@ -35,11 +36,19 @@ class FaceReader:
         return Networks.load(self._client.send(GetBundle()))
 
     def from_paths(self, paths: Iterable[Path], forgiving: bool = False) -> FaceReading:
-        """With `forgiving`, a broken file in a folder is passed over."""
-        session = self._session()
+        """The error names every bad path. With `forgiving`, bad files are passed over as long as one is good."""
+        session, refused, usable = self._session(), dict[str, ApplianceError](), False
         for path in paths:
-            session.add_path(path, forgiving)
-        return FaceReading(session.finish(), session.passed_over)
+            try:
+                session.add_path(path, forgiving)
+                usable = True
+            except ApplianceError as error:
+                refused[str(path)] = error
+        if refused and not (forgiving and usable):
+            first = next(iter(refused.values()))
+            raise first.reworded("; ".join(map(str, refused.values()))) from first
+        causes = {path: str(error).removeprefix(f"{path}: ") for path, error in refused.items()}
+        return FaceReading(session.finish(), causes | session.passed_over)
 
     def from_camera(self, guide: Callable[[str], None], camera: str | None = None) -> FaceReading:
         """By default the door's own camera."""

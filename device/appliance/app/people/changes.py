@@ -7,7 +7,7 @@ from appliance.app.clock import zone_of
 from appliance.config.file import Config
 from appliance.domain.checked import Checked
 from appliance.domain.credential import MOST_CARDS, IssuedCard, IssuedPin, SecretHash, card_key, clean_card
-from appliance.domain.errors import ApplianceError, Conflict, Cure, NotFound
+from appliance.domain.errors import ApplianceError, Conflict, Cure, NotFound, concerning
 from appliance.domain.kinds import Factors
 from appliance.domain.person import Consent, Person, clean_consent
 from appliance.domain.when import ends_before_it_begins, in_words, parse_when
@@ -28,7 +28,8 @@ class CredentialChange(Checked):
         """Even if that leaves them no way in, since a credential can always be taken away."""
         if self.pin_hash and self.drop_pin:
             raise ApplianceError("a PIN cannot be both given and withdrawn")
-        changes: dict[str, object] = {"factors": self.factors or person.factors, "cards": self._cards_of(person)}
+        with concerning("cards"):
+            changes: dict[str, object] = {"factors": self.factors or person.factors, "cards": self._cards_of(person)}
         if self.pin_hash or self.drop_pin:
             changes["pin"] = self.pin_hash and IssuedPin(hash=self.pin_hash)
         if self.factors == "credential":
@@ -77,11 +78,12 @@ class AccessChange(Checked):
                 if key in changes:
                     changes[key] = parse_when(changes[key], zone_of(config.time), time.time()) if changes[key] else None
             except ApplianceError as error:
-                raise error.reworded(f"the {what} of access: {error}") from error
+                raise ApplianceError(f"the {what} of access: {error}", error.cure, key) from error
         person = person.model_copy(update=changes)
         start, end = person.valid_from, person.valid_until
         if start and end and ends_before_it_begins(start, end):
-            raise ApplianceError(f"access would end on {in_words(end)}, before it begins on {in_words(start)}")
+            message = f"access would end on {in_words(end)}, before it begins on {in_words(start)}"
+            raise ApplianceError(message, field="valid_until")
         return person
 
 
@@ -93,9 +95,11 @@ def with_consent(person: Person, text: str) -> Person:
 def require_way_in(person: Person) -> None:
     """For factors that have just been chosen, since a slip there would shut someone out."""
     if person.factors != "face" and not person.has_credential:
-        raise ApplianceError(f"{person.name!r} would have no way in without a card or PIN", Cure.GIVE_CREDENTIAL)
+        raise ApplianceError(
+            f"{person.name!r} would have no way in without a card or PIN", Cure.GIVE_CREDENTIAL, "cards"
+        )
     if person.factors != "credential" and not person.spectra:
-        raise ApplianceError(f"{person.name!r} has no face enrolled", Cure.ENROL_FACE)
+        raise ApplianceError(f"{person.name!r} has no face enrolled", Cure.ENROL_FACE, "factors")
 
 
 def remarks(before: Person, after: Person) -> tuple[str, ...]:
@@ -120,5 +124,7 @@ def _group(typed: str, known: Collection[str]) -> str:
         if group in known and group.casefold() == typed.strip().casefold():
             return group
     raise NotFound(
-        f"no group {typed[:60]!r} in the config in force, which has {', '.join(known) or 'none'}", Cure.ADD_GROUP
+        f"no group {typed[:60]!r} in the config in force, which has {', '.join(known) or 'none'}",
+        Cure.ADD_GROUP,
+        "groups",
     )

@@ -1,19 +1,27 @@
 """Listing and finding people."""
 
+from pydantic import Field
+
+from appliance.app.people.index import IndexEntry
+from appliance.app.people.search import PeopleFilter
 from appliance.app.request import Query
 from appliance.app.state import SiteState
 from appliance.domain.actor import Permission
+from appliance.domain.errors import NotFound
 from appliance.domain.person import Person
 
 
-class ListPeople(Query[list[Person]]):
-    """Everyone who is enrolled or has a pass, by user number."""
+class ListPeople(Query[list[Person]], PeopleFilter):
+    """All who are enrolled or have a pass and who match, by user number. To ask often, use `SearchPeople`."""
 
     action = "people.list"
     permission = Permission.VIEW
 
     def run(self, state: SiteState) -> list[Person]:
-        return list(state.store.people)
+        if not self.narrows:
+            return list(state.store.people)
+        people = {person.number: person for person in state.store.people}
+        return [people[each.number] for each in self.select(map(IndexEntry.of, people.values()), state)]
 
 
 class ListDamaged(Query[list[int]]):
@@ -37,3 +45,19 @@ class FindPerson(Query[Person]):
 
     def run(self, state: SiteState) -> Person:
         return state.store.people.find(self.reference, self.damaged_too)
+
+
+class GetShotPicture(Query[bytes]):
+    """One of a person's enrolled shots, as JPEG."""
+
+    action = "people.shot_picture"
+    permission = Permission.ENROL
+
+    person: str
+    shot: int = Field(ge=0, le=10**9)
+
+    def run(self, state: SiteState) -> bytes:
+        person = state.store.people.get(self.person)
+        if crop := state.store.faces.crop(person.number, self.shot):
+            return crop.picture
+        raise NotFound(f"no picture is kept of shot {self.shot} of {person.name!r}")

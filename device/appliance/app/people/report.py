@@ -34,6 +34,7 @@ class ShotReport:
     likeness: float | None  # Its score against their other shots, where there are any to compare.
     flaw: str | None
     pooled: bool  # It has no vectors of its own yet, only a share of a sum from schema 1.
+    pictured: bool  # Its crop is kept, so `GetShotPicture` can show it.
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def _is_close(design: Design, event: Event) -> bool:
 def _shot_reports(state: SiteState, person: Person) -> list[ShotReport]:
     stored = state.store.faces.vectors(person.number, state.store.bundle)
     own: dict[int, Vectors] = {number: unpack(each.vectors) for number, each in stored.items() if not each.pooled}
-    reports = []
+    reports, pictured = [], state.store.faces.with_crops(person.number)
     for shot in state.store.faces.shots(person.number):
         design, score, flaw = state.bundle.design, None, None
         vectors = template([own.get(shot.number, {})])
@@ -115,5 +116,6 @@ def _shot_reports(state: SiteState, person: Person) -> list[ShotReport]:
             flaw = "unlike their other shots"
         elif shot.quality and shot.quality.merit < POOR_MERIT:
             flaw = "small, blurred or turned away"
-        reports.append(ShotReport(shot, score, flaw, pooled=shot.number in stored.keys() - own.keys()))
+        pooled = shot.number in stored.keys() - own.keys()
+        reports.append(ShotReport(shot, score, flaw, pooled, shot.number in pictured))
     return reports

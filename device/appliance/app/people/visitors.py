@@ -55,9 +55,10 @@ class IssuePass(Command[IssuedPass]):
         access = AccessChange(groups=self.groups, valid_from=self.valid_from, valid_until=self.valid_until)
         person, local = access.applied_to(blank, config), local_time(config.time)
         if person.valid_until is None:
-            raise ApplianceError("a pass needs an end")
+            raise ApplianceError("a pass needs an end", field="valid_until")
         if local and has_ended(person.valid_until, local):
-            raise ApplianceError(f"the pass would end on {in_words(person.valid_until)}, which is in the past")
+            message = f"the pass would end on {in_words(person.valid_until)}, which is in the past"
+            raise ApplianceError(message, field="valid_until")
         code = QrCode.new(person.number) if self.qr else None
         visitor = VisitorPass(uses_left=self.uses, qr_digest=code.digest if code else None)
         held = {"factors": "credential", "pin": IssuedPin(hash=self._pin_hash), "visitor": visitor}

@@ -1,0 +1,1 @@
+"""Alarms that have been raised, and acknowledging them."""
