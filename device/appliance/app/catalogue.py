@@ -15,6 +15,7 @@ from appliance.app.enrolment.command import Enrol
 from appliance.app.models import commands as models
 from appliance.app.people import commands, disclosure, queries, report, search, visitors
 from appliance.app.request import Request
+from appliance.app.rules import commands as rules
 
 REQUESTS: tuple[type[Request[Any]], ...] = (
     # People
@@ -32,6 +33,14 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     report.ShowPerson,
     disclosure.ExportPerson,
     visitors.IssuePass,
+    # Groups, schedules and holidays
+    rules.GetRules,
+    rules.SetSchedule,
+    rules.RemoveSchedule,
+    rules.SetGroup,
+    rules.RemoveGroup,
+    rules.AddHolidays,
+    rules.RemoveHoliday,
     # The door
     door_orders.GetStatus,
     door_orders.TakePicture,

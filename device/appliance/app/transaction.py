@@ -25,7 +25,7 @@ class Transaction:
     roll_changed: bool = False  # Someone was added or removed, so the ledger is out of date.
     erased: bool = False  # Old pages of the database may hold what was erased.
     on_commit: list[Callable[[], None]] = field(default_factory=list)  # To run before anyone is told.
-    afterwards: list[Callable[[], None]] = field(default_factory=list)  # To run once the lock is free again.
+    afterwards: list[Callable[[], object]] = field(default_factory=list)  # To run once the lock is free again.
 
     @property
     def store(self) -> Store:

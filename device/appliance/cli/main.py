@@ -18,7 +18,8 @@ EXTRAS = {
     "gpio": ("gpiod",),
     "osdp": ("osdp", "serial"),
     "mqtt": ("paho",),
-    "console": ("flask", "cheroot"),
+    "console": ("flask", "cheroot", "flask_openapi3", "prometheus_client", "tomlkit"),
+    "webhooks": ("standardwebhooks",),
 }
 
 app = typer.Typer(

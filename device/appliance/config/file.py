@@ -6,13 +6,13 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from appliance.config import backup, cameras, console, door, faces, mqtt
+from appliance.config import backup, cameras, console, door, faces, mqtt, webhooks
 from appliance.domain.errors import ApplianceError, describe_invalid
 
 MAX_BYTES = 2**20
 STARTER = "\n".join(
     ["# Every key is optional. The values shown are the defaults.\n"]
-    + [part.STARTER for part in (cameras, faces, door, console, mqtt, backup)]
+    + [part.STARTER for part in (cameras, faces, door, console, mqtt, webhooks, backup)]
 )
 
 
@@ -22,6 +22,7 @@ class Config(
     cameras.CameraSections,
     console.ConsoleSections,
     mqtt.MqttSections,
+    webhooks.WebhookSections,
     backup.BackupSections,
 ):
     """The whole of a site's config.toml."""

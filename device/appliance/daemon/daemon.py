@@ -292,7 +292,7 @@ class Daemon:
 
     def _vision_setup(self) -> Setup:
         with self._writer.locked() as state:
-            keyless = state.config.model_copy(update={"osdp": OsdpConfig(), "mqtt": None})
+            keyless = state.config.model_copy(update={"osdp": OsdpConfig(), "mqtt": None, "webhooks": {}})
             return Setup(self.site.bundle_path(state.store.bundle), self.camera, keyless)
 
     def _finish(self, failure: Exception | None) -> None:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from appliance.domain.credential import NUMBER_BITS, UnknownCard, with_bytes_reversed
 from appliance.domain.errors import ApplianceError
 from appliance.domain.person import Person
+from appliance.hardware.wiegand import read_card
 
 MOST_KEPT = 50
 KEPT_SECONDS = 24 * 3600
@@ -48,6 +49,8 @@ def _misreadings(number: int) -> Iterator[tuple[int, str]]:
     if number >> 16:
         yield number % 2**16, "enrolled without its facility code: give it again as FACILITY:NUMBER"
     for length in (35, 37):
+        if card := read_card(f"{number:0{length}b}") if number >> length == 0 else None:
+            yield int(card.number), "which an OSDP reader sends with its parity: give it again by presenting it"
         facility, own = divmod(number, 2 ** NUMBER_BITS[length])
         if own < 2**16:
             yield facility << 16 | own, f"of {length} bits: give it again as FACILITY:NUMBER/{length}"

@@ -30,6 +30,7 @@ class EventKind(StrEnum):
     READER = auto()
     PANEL = auto()
     MQTT = auto()
+    WEBHOOK = auto()
     CONSOLE = auto()
     # Administration.
     CREATED = auto()

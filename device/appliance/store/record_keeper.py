@@ -65,7 +65,14 @@ class RecordKeeper:
             if recorded.head and recorded.head.changes > changes_made(store.database):
                 self._roll_forward(store, recorded, recorded.head)
                 store.database.scrub()
+            lost = changes_made(store.database) and not (recorded.head or recorded.behind)
             self._mend(store, recorded, self._missed)
+            if lost:
+                message = (
+                    f"{self.record.path.name} was damaged or missing, and has been written again; "
+                    "if the database was put back from a copy, check who has access"
+                )
+                store.log.add(fault_event(EventReason.DAMAGED_DATA, message))
 
     def mend(self) -> None:
         """Without the lock, which it takes for a moment at a time."""

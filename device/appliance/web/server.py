@@ -11,7 +11,7 @@ from appliance.domain import wording
 from appliance.domain.when import in_words
 from appliance.web import guard
 from appliance.web.context import Context, close_client, may
-from appliance.web.pages import bulk, door, enrol, log, login, people, records
+from appliance.web.pages import bulk, door, enrol, log, login, operators, own_login, people, records, rules
 
 MAX_HEADER_BYTES = 64 * 2**10
 
@@ -32,7 +32,7 @@ def create_app(setup: ConsoleSetup) -> Flask:
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(may=may, wording=wording, in_words=in_words)
     app.teardown_request(close_client)
-    for part in (guard, login, door, people, enrol, bulk, log, records):
+    for part in (guard, login, door, people, enrol, bulk, log, records, rules, operators, own_login):
         app.register_blueprint(part.pages)
     return app
 

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+from appliance.app.accounts.tokens import NewToken
 from appliance.domain.operator import Accounts, Operator
 
 IDLE_SECONDS = 30 * 60
@@ -24,6 +25,8 @@ class Session:
     started: float
     used: float
     notices: list[str] = field(default_factory=list)  # For the next page.
+    new_token: NewToken | None = None  # For the next page, and no other.
+    offered_secret: str | None = None  # For one-time codes, until a right code confirms it.
     undone: bool = False  # The next page must say that what they pressed before logging in did not happen.
 
     def alive(self, now: float) -> bool:

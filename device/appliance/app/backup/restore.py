@@ -12,6 +12,7 @@ from typing import BinaryIO
 from pydantic import Field
 
 from appliance.app.control import right_to_write
+from appliance.app.faults.good_config import LAST_GOOD_NAME, last_good_config
 from appliance.app.lockdown import LOCKDOWN
 from appliance.app.request import Maintenance
 from appliance.app.site import REPLACED, Site
@@ -238,7 +239,17 @@ class _Restoration:
         for own, saved in zip(site.settings_paths, self._saved.settings_paths, strict=True):
             if not saved.exists() or _same(own, saved):
                 continue
-            if related and own.exists() and (own != site.config_path or self._config_usable(database_kept)):
+            last_good = site.home / LAST_GOOD_NAME
+            if (
+                related
+                and own == site.config_path
+                and not self._config_usable(database_kept)
+                and last_good_config(site)
+            ):
+                shutil.copy(last_good, self._new.config_path)  # Its rules are later than the backup's.
+                self._aside += [own] if own.exists() else []
+                self._notes.append(f"{own.name} is the one that the door last ran on.")
+            elif related and own.exists() and (own != site.config_path or self._config_usable(database_kept)):
                 shutil.copy(saved, self._new.home / f"{own.name}.from-backup")
                 self._notes.append(f"{own.name} is kept as it is here; the backup's is {own}.from-backup.")
             else:
