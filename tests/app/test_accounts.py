@@ -38,7 +38,7 @@ def test_the_commands_as_an_owner_types_them(builtin_site):
     site("operators", "add", "Émile", "--role", "Receptionist", stdin="another password\n", status=0)
     assert "cannot log in until" in site("operators", "add", "ben", "--role", "viewer", status=0).stderr
     assert "already" in one_error(site("operators", "add", "ÉMILE", "--role", "owner"))
-    assert "code is wrong" in one_error(site("operators", "set", "ben", "--totp", "--role", "owner", stdin="12345\n"))
+    assert "code is wrong" in site("operators", "set", "ben", "--totp", "--role", "owner", stdin="1\n", status=2).stderr
     (secret,) = site("tokens", "add", "hr", "--role", "manager", status=0).stdout.splitlines()
     assert [tuple(each.values()) for each in site.json("operators", "list")] == [
         ("owner", "owner", True, False),

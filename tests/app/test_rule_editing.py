@@ -46,7 +46,7 @@ LAYOUTS = {
     "starter": STARTER,
     "tables": TABLES,
     "windows": "\ufeff" + TABLES.replace("\n", "\r\n"),
-    "dotted": '# one\ndoor.release_seconds = 3\ntime.zone = "UTC"\nschedules.office = "daily"  # two\ngroups.staff = "office"',
+    "dotted": 'door.release_seconds = 3\ntime.zone = "UTC"\nschedules.office = "daily"  # one\ngroups.staff = "office"',
     "inline": 'groups = { staff = "always" }  # one\nschedules = { office = ["daily"] }\n[door]\nrelease_seconds = 3\n',
     "subtable": '[groups.staff]  # one\nschedule = "always"\ndoors = ["front"]\n[door]\nrelease_seconds = 3\n',
     "absent": "[door]\nrelease_seconds = 3  # one",

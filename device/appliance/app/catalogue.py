@@ -9,6 +9,7 @@ from appliance.app.backup import automatic, files
 from appliance.app.backup.create import MakeBackup
 from appliance.app.backup.restore import RestoreBackup
 from appliance.app.bulk.command import ImportPeople
+from appliance.app.bulk.export import ExportPeople
 from appliance.app.bulk.withdrawn import GetWithdrawn
 from appliance.app.enrolment.check import CheckEnrolment
 from appliance.app.enrolment.command import Enrol
@@ -24,10 +25,12 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     commands.ChangePerson,
     commands.RemovePerson,
     ImportPeople,
+    ExportPeople,
     GetWithdrawn,
     queries.ListPeople,
     queries.ListDamaged,
     queries.FindPerson,
+    queries.GetPerson,
     queries.GetShotPicture,
     search.SearchPeople,
     report.ShowPerson,

@@ -156,16 +156,16 @@ def export(
     Example: appliance people export Ada
     """
     from appliance.app.people.disclosure import ExportPerson
-    from appliance.app.people.queries import FindPerson, ListPeople
+    from appliance.app.people.queries import FindPerson
     from appliance.cli.saving import saving
 
     if (name is None) == (csv is None) or (csv and out):
         raise ApplianceError("give a NAME for one person's zip, or --csv FILE for everyone")
     if csv:
-        from appliance.app.bulk.sheet import write_sheet
+        from appliance.app.bulk.export import ExportPeople
 
         with site_client() as client, saving(csv) as file:
-            file.writelines(map(str.encode, write_sheet(client.send(ListPeople()))))
+            file.writelines(client.send(ExportPeople()))
             warn_of_damage(client)
         if str(csv) != "-":
             say(f"Wrote {csv}. It is not encrypted.")

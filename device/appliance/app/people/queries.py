@@ -8,7 +8,7 @@ from appliance.app.request import Query
 from appliance.app.state import SiteState
 from appliance.domain.actor import Permission
 from appliance.domain.errors import NotFound
-from appliance.domain.person import Person
+from appliance.domain.person import USER_NUMBER, Person
 
 
 class ListPeople(Query[list[Person]], PeopleFilter):
@@ -45,6 +45,24 @@ class FindPerson(Query[Person]):
 
     def run(self, state: SiteState) -> Person:
         return state.store.people.find(self.reference, self.damaged_too)
+
+
+class GetPerson(Query[Person]):
+    """Someone by their id, by `user:7` or by `staff:E-17`. For programs, to which one key must never mean two people."""
+
+    action = "people.get"
+    permission = Permission.VIEW
+
+    key: str
+    damaged_too: bool = False
+
+    def run(self, state: SiteState) -> Person:
+        people = state.store.people
+        if USER_NUMBER.fullmatch(self.key):
+            return people.find(self.key, self.damaged_too)
+        staff_id = self.key.removeprefix("staff:")
+        holder = people.by_staff_id(staff_id) if staff_id != self.key else None
+        return holder or people.get(self.key, damaged_too=self.damaged_too)
 
 
 class GetShotPicture(Query[bytes]):

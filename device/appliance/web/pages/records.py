@@ -5,9 +5,8 @@ from datetime import datetime
 from flask import Blueprint, Response, render_template, request
 
 from appliance.app.backup.create import LEAST_PASSPHRASE, MakeBackup
-from appliance.app.bulk.sheet import write_sheet
+from appliance.app.bulk.export import ExportPeople
 from appliance.app.people.disclosure import ExportPerson
-from appliance.app.people.queries import ListPeople
 from appliance.domain.actor import Permission
 from appliance.domain.errors import ApplianceError
 from appliance.web.context import client, download, needs
@@ -19,7 +18,7 @@ pages = Blueprint("records", __name__)
 @pages.get("/people.csv")
 @needs(Permission.MANAGE_PEOPLE)
 def export_people() -> Response:
-    return download("people.csv", "text/csv", map(str.encode, write_sheet(client().send(ListPeople()))))
+    return download("people.csv", "text/csv", client().send(ExportPeople()))
 
 
 @pages.get(f"{PERSON}/export")
