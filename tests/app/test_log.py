@@ -9,13 +9,14 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from appliance.app.history import SearchLog, as_csv
+from appliance.app.log.export import ExportLog
+from appliance.app.log.queries import SearchLog
 from appliance.capture.photos import decode
 from appliance.domain.event import REASONS, Event, EventKind, EventReason, Measures, Named
 from appliance.domain.reasons import Reason
 from appliance.store import audit
 
-TOMORROW = datetime.now() + timedelta(1)
+TOMORROW = f"{datetime.now() + timedelta(1):%Y-%m-%d %H:%M}"
 LOCKED = Event(kind=EventKind.LOCK, state="locked")
 
 
@@ -48,12 +49,14 @@ def test_filters(logged):
         SearchLog(count=3, before=1): [],
         SearchLog(person=ben): [3, 5],
         SearchLog(person=ada, count=2): [4, 5],
-        SearchLog(event="Lock"): [7],
+        SearchLog(event="lock"): [7],
         SearchLog(granted=True): [4],
         SearchLog(granted=False, person=ada): [5],
         SearchLog(since=TOMORROW): [],
         SearchLog(until=TOMORROW, count=1): [7],
         SearchLog(text="ÅD"): [2, 4, 5],
+        SearchLog(text="ada"): [2, 4, 5],
+        SearchLog(person="Ada"): [2, 4, 5],
         SearchLog(text="%"): [5, 6],
         SearchLog(text="granted"): [4, 6],
         SearchLog(text="Does not match"): [5],
@@ -64,7 +67,7 @@ def test_filters(logged):
     }
     with logged.client() as client:
         assert {wanted: [entry.sequence for entry in client.send(wanted)] for wanted in expected} == expected
-        rows = list(csv.DictReader(map(bytes.decode, as_csv(client.send(SearchLog(person=ben))))))
+        rows = list(csv.DictReader(map(bytes.decode, client.send(ExportLog(person=ben)))))
     assert [(row["person"], row["claimed"], row["granted"]) for row in rows] == [
         ("'=Ben", "", ""),
         ("Åda", "'=Ben", "no"),
@@ -79,6 +82,9 @@ def test_filters(logged):
         ("UPDATE log SET actor = 'another' WHERE sequence = 2", "entry 2 has been altered"),
         ("UPDATE log SET time = time - 1 WHERE sequence = 7", "entry 7 has been altered"),
         ("UPDATE log SET details = x'ff', chain = 5 WHERE sequence = 1", "entry 1 has been altered"),
+        ("DELETE FROM log_index WHERE sequence = 4", "may miss entry 4"),
+        ("UPDATE log_index SET claimed = NULL", "may miss entry 5"),
+        ("UPDATE log_patterns SET actor = 'another' WHERE event = 'enrolled'", "may miss entry 2"),
         ("DELETE FROM log WHERE sequence = 4", "entry 4 is missing"),
         ("DELETE FROM log WHERE sequence < 3", "entries 1 to 2 are missing"),
         ("DELETE FROM log WHERE sequence > 5", "entries 6 to 7 are missing"),

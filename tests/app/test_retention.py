@@ -6,13 +6,13 @@ from contextlib import closing
 import pytest
 
 from appliance.app import clock
-from appliance.app.history import search
+from appliance.app.log.queries import search
 from appliance.app.people.visitors import IssuePass
 from appliance.app.retention import DAY, CountRunningTime, EraseSomethingDue
 from appliance.daemon import housekeeper
 from appliance.domain.reasons import Reason
 from appliance.store.audit import LogCheck
-from appliance.store.log_filter import LogFilter
+from appliance.store.log.filter import LogFilter
 from support.doorstep import Doorstep
 from support.rig import until
 

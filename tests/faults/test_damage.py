@@ -9,7 +9,7 @@ import pytest
 from appliance.app.backup.automatic import KEEP_NEWEST, RotateBackups
 from appliance.app.backup.restore import RestoreBackup
 from appliance.app.door_orders import Reload
-from appliance.app.history import CheckLog, SearchLog
+from appliance.app.log.queries import CheckLog, SearchLog
 from appliance.app.people.commands import RemovePerson
 from appliance.app.people.queries import FindPerson, ListPeople
 from appliance.app.retention import DAY, CountRunningTime, EraseSomethingDue

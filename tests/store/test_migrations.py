@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from appliance.app.control import right_to_write
-from appliance.app.history import CheckLog
+from appliance.app.log.queries import CheckLog
 from appliance.app.people.queries import ListPeople
 from appliance.app.state import SiteState
 from appliance.arrays import unpack

@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 
 from appliance.app.door_orders import GetStatus
-from appliance.app.history import SearchLog
+from appliance.app.log.queries import SearchLog
 from appliance.daemon.daemon import Daemon
 from appliance.domain.credential import Card
 from appliance.hardware.simulated import SimulatedLock

@@ -142,7 +142,7 @@ def test_the_log_is_searched_paged_and_exported(door, owner):
         "since=0001-01-01": (400, False),
         f"before={10**30}": (200, True),
         "before=-1": (200, False),
-        "q=%00": (400, False),
+        "q=%00": (200, False),
         "q=%ff": (200, False),
         "q=%25": (200, False),
     }

@@ -23,6 +23,7 @@ class Decision:
     cues: Mapping[str, str] = field(default_factory=dict)  # Each liveness cue's verdict, by its name.
     frames: int = 0
     ms: float = 0.0
+    track: int | None = None  # Of the face that was judged.
 
     @property
     def granted(self) -> bool:

@@ -263,4 +263,5 @@ class AttemptEvaluator:
             frames=len(attempt.readings),
             ms=1000 * (now - attempt.started),
             nearest=match.person if match else None,
+            track=attempt.track,
         )

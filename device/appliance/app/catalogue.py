@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from appliance.app import disclosures, door_orders, history, maintenance, retention
+from appliance.app import disclosures, door_orders, maintenance, retention
 from appliance.app.accounts import console, login, operators, tokens
 from appliance.app.alarms.past import AcknowledgeAlarms, ListAlarms
 from appliance.app.backup import automatic, files
@@ -13,6 +13,10 @@ from appliance.app.bulk.export import ExportPeople
 from appliance.app.bulk.withdrawn import GetWithdrawn
 from appliance.app.enrolment.check import CheckEnrolment
 from appliance.app.enrolment.command import Enrol
+from appliance.app.log import queries as log
+from appliance.app.log.export import ExportLog
+from appliance.app.log.report import ExportReport, ReadReport, ReadReportPage
+from appliance.app.log.show_picture import ShowPicture
 from appliance.app.models import commands as models
 from appliance.app.people import commands, disclosure, queries, report, search, visitors
 from appliance.app.request import Request
@@ -59,8 +63,16 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     ListAlarms,
     AcknowledgeAlarms,
     # The log, and what is erased in time
-    history.SearchLog,
-    history.CheckLog,
+    log.SearchLog,
+    log.ReadLogPage,
+    log.ReadLogAfter,
+    log.ListLoggedDoors,
+    log.CheckLog,
+    ExportLog,
+    ReadReport,
+    ReadReportPage,
+    ExportReport,
+    ShowPicture,
     retention.CountRunningTime,
     retention.EraseSomethingDue,
     retention.EraseEndedPasses,

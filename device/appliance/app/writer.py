@@ -9,6 +9,7 @@ from math import inf
 
 from appliance.app.faults.repeats import RepeatFolder
 from appliance.app.faults.reserve import draw_on_reserve
+from appliance.app.log.pictures import erase_orphaned_pictures
 from appliance.app.request import Command, Reply
 from appliance.app.running_door import RunningDoor
 from appliance.app.state import SiteState
@@ -133,6 +134,7 @@ class SiteWriter:
                         store.people.ledger().add_to(self._state.site.ledger_path)
                 if scrub:
                     self._state.site.erase_replaced_databases()
+                    erase_orphaned_pictures(store)
                     self._scrubbed = store.database.scrub()
 
     def _log_waiting(self) -> None:

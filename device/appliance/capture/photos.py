@@ -14,6 +14,7 @@ from appliance.domain.errors import ApplianceError
 
 MAX_PIXELS = 210_000_000  # Above the largest phone sensors.
 MAX_SIDE = 2048  # Larger photos are reduced: a face needs only 112 px.
+THUMBNAIL_SIDE = 480
 PHOTO_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif"}
     | {".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".jp2"}
@@ -87,6 +88,13 @@ def encode(image: Pixels) -> bytes:
     if image.dtype == np.uint8:
         return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()
     return cv2.imencode(".tiff", image)[1].tobytes()
+
+
+def thumbnail(image: Pixels) -> bytes:
+    """A small JPEG of an 8-bit picture."""
+    if (scale := THUMBNAIL_SIDE / max(image.shape[:2])) < 1:
+        image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()
 
 
 def decode(encoded: bytes) -> Pixels:

@@ -83,7 +83,7 @@ def restore(
     passphrase = _passphrase(passphrase_file, confirm=False)
     with site_client() as client:
         restored = client.send(RestoreBackup(file=file, passphrase=passphrase, reviewer=partial(_review, accept)))
-    say(f"Restored the backup of {restored.made:%Y-%m-%d %H:%M}. People enrolled: {restored.people}.")
+    say(f"Restored the backup of {restored.made:%Y-%m-%d %H:%M %Z}. People enrolled: {restored.people}.")
     for note in restored.notes:
         say(note)
 
@@ -95,7 +95,7 @@ def _review(accept: bool | None, review: "Review") -> bool:
 
     age = time.time() - review.made.timestamp()
     old = f"is {age_in_words(age)} old" if age >= 0 else "is of unknown age, since this clock is behind it"
-    say(f"The backup of {review.made:%Y-%m-%d %H:%M} {old}.")
+    say(f"The backup of {review.made:%Y-%m-%d %H:%M %Z} {old}.")
     if review.record_damaged:
         say("The site's record of the changes since then, site.access, is damaged, missing or incomplete.")
     say("A lockdown since then, or whatever was taken from these people, may be undone. They would have access:")

@@ -1,8 +1,8 @@
 """Running the door, and giving it orders."""
 
 import signal
+import time
 from contextlib import suppress
-from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -37,17 +37,24 @@ def run(
 
     Example: appliance run --camera 0
     """
+    from appliance.app.log.zone import site_zone
     from appliance.daemon.daemon import Daemon
     from appliance.domain import wording
+    from appliance.domain.event import EventKind
+
+    zone = site_zone(the_site())
 
     def show(event: "Event") -> None:
+        nonlocal zone
+        if event.kind == EventKind.CONFIG:
+            zone = site_zone(the_site())
         if no_names:
             event = event.model_copy(update={"person": None, "claimed": None})
         with suppress(OSError):  # The door goes on when nobody reads its output.
             if as_json:
-                say_json(wording.as_json(event))
+                say_json(wording.as_json(event, zone))
             else:
-                say(f"{datetime.fromtimestamp(event.time):%H:%M:%S} {wording.sentence(event)}")
+                say(f"{zone.stamp(event.time, '%H:%M:%S')} {wording.sentence(event)}")
 
     with Daemon(the_site(), camera, [show]) as daemon:
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -84,9 +91,10 @@ def cards(as_json: JsonOption = False) -> None:
     Example: appliance cards
     """
     from appliance.app.door_orders import ListUnknownCards
+    from appliance.app.log.zone import site_zone
 
     with site_client() as client:
-        tried = client.send(ListUnknownCards())
+        tried, zone = client.send(ListUnknownCards()), site_zone(client.site)
     if as_json:
         for card in tried:
             say_json({"event": "unknown_card"} | card.model_dump())
@@ -95,7 +103,7 @@ def cards(as_json: JsonOption = False) -> None:
     else:
         rows = [
             (
-                f"{datetime.fromtimestamp(card.time):%H:%M:%S}",
+                zone.stamp(card.time, "%H:%M:%S"),
                 str(card.tries),
                 card.number,
                 f"0x{int(card.number):X}",
@@ -164,10 +172,11 @@ def trust_clock() -> None:
     Example: appliance trust-clock
     """
     from appliance.app.door_orders import TrustClock
+    from appliance.app.log.zone import site_zone
 
     with site_client() as client:
         client.send(TrustClock())
-    say(f"The clock is taken as right: {datetime.now():%a %Y-%m-%d %H:%M}.")
+    say(f"The clock is taken as right: {site_zone(client.site).stamp(time.time(), '%a %Y-%m-%d %H:%M')}.")
 
 
 def reload() -> None:

@@ -37,7 +37,7 @@ for command in (
     *cameras.COMMANDS,
     doctor.doctor,
     verify.bench,
-    log.log,
+    *log.COMMANDS,
     *backup.COMMANDS,
     demo.demo,
 ):

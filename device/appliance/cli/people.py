@@ -1,7 +1,6 @@
 """`people`."""
 
 import sys
-from datetime import date
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -18,6 +17,7 @@ from appliance.cli.options import (
     new_pin_hash,
     presented_cards,
     site_client,
+    the_site,
     typed_when,
     warn_of_clock,
     warn_of_damage,
@@ -60,6 +60,7 @@ def list_people(
 
 
 def say_people(people: "list[Person]", as_json: bool, if_none: str) -> None:
+    from appliance.app.log.zone import site_zone
     from appliance.domain.wording import terms
 
     if as_json:
@@ -68,6 +69,7 @@ def say_people(people: "list[Person]", as_json: bool, if_none: str) -> None:
     elif not people:
         say(if_none)
     else:
+        zone = site_zone(the_site())
         rows = [
             (
                 str(person.number),
@@ -77,7 +79,7 @@ def say_people(people: "list[Person]", as_json: bool, if_none: str) -> None:
                 ", ".join(person.spectra) or "-",
                 ", ".join(person.valid_cards) or "-",
                 "yes" if person.pin else "-",
-                str(date.fromtimestamp(person.consents[-1].time)) if person.consents else "-",
+                str(zone.at(person.consents[-1].time).date()) if person.consents else "-",
                 ", ".join(terms(person)) or "always",
             )
             for person in people

@@ -8,6 +8,7 @@ from appliance.cli.output import JsonOption, say, say_json, say_table
 
 if TYPE_CHECKING:
     from appliance.app.people.report import PersonReport, Refusal, ShotReport
+    from appliance.domain.zone import Zone
 
 REFUSALS_SHOWN = 20
 
@@ -17,13 +18,15 @@ def show(person: PersonArgument, as_json: JsonOption = False) -> None:
 
     Example: appliance people show Ada
     """
+    from appliance.app.log.zone import site_zone
     from appliance.app.people.queries import FindPerson
     from appliance.app.people.report import ShowPerson
 
     with site_client() as client:
         report = client.send(ShowPerson(person=client.send(FindPerson(reference=person)).id))
+    zone = site_zone(client.site)
     if as_json:
-        say_json(_as_json(report))
+        say_json(_as_json(report, zone))
         return
     _say_record(report)
     if report.shots:
@@ -36,7 +39,7 @@ def show(person: PersonArgument, as_json: JsonOption = False) -> None:
     shown = sorted(report.refusals, key=lambda each: each.probably_them)[-REFUSALS_SHOWN:]
     for refusal in report.refusals:
         if refusal in shown:
-            say(_refusal_line(refusal))
+            say(_refusal_line(refusal, zone))
     for line in _advice(report):
         say("")
         say(line)
@@ -71,11 +74,11 @@ def _shot_row(report: "ShotReport") -> tuple[str, ...]:
     return str(report.shot.number), ", ".join(report.shot.spectra), *measures, likeness, report.flaw or ""
 
 
-def _refusal_line(refusal: "Refusal") -> str:
-    from appliance.domain.wording import details, logged_at
+def _refusal_line(refusal: "Refusal", zone: "Zone") -> str:
+    from appliance.domain.wording import details
 
     whose = "" if not refusal.near_miss else "near miss: " if refusal.probably_them else "nearest, but unlike them: "
-    return f"{logged_at(refusal.event):%Y-%m-%d %H:%M:%S} {whose}{details(refusal.event)}"
+    return f"{zone.stamp(refusal.event.time)} {whose}{details(refusal.event)}"
 
 
 def _advice(report: "PersonReport") -> list[str]:
@@ -83,7 +86,7 @@ def _advice(report: "PersonReport") -> list[str]:
     return [each.text + (f" ({cure_in_words(each.cure, number)})" if each.cure else "") for each in report.advice]
 
 
-def _as_json(report: "PersonReport") -> dict[str, object]:
+def _as_json(report: "PersonReport", zone: "Zone") -> dict[str, object]:
     from appliance.domain.event import code_of
     from appliance.domain.wording import as_json
 
@@ -92,7 +95,7 @@ def _as_json(report: "PersonReport") -> dict[str, object]:
         "shots": [each.shot.model_dump() | {"likeness": each.likeness, "flaw": each.flaw} for each in report.shots],
         "grants": report.grants,
         "refusals": [
-            as_json(each.event) | {"near_miss": each.near_miss, "probably_them": each.probably_them}
+            as_json(each.event, zone) | {"near_miss": each.near_miss, "probably_them": each.probably_them}
             for each in report.refusals
         ],
         "advice": _advice(report),

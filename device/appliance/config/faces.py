@@ -1,5 +1,7 @@
 """How faces are judged, and what is kept of them."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from appliance.config.section import Section
@@ -18,6 +20,10 @@ STARTER = """\
 # A face is erased after this many days without use, and a log entry after this many. 0 keeps them.
 # erase_after_days = 1095
 # log_days = 365
+# A small encrypted picture can be kept with "refusals" or with "all" decisions, for some days and up to a size.
+# pictures = "off"
+# picture_days = 7
+# picture_megabytes = 200
 """
 
 
@@ -35,6 +41,9 @@ class PrivacyConfig(Section):
     keep_crops: bool = True
     erase_after_days: int = Field(default=1095, ge=0, le=36500)
     log_days: int = Field(default=365, ge=0, le=36500)
+    pictures: Literal["off", "refusals", "all"] = "off"
+    picture_days: int = Field(default=7, ge=1, le=90)
+    picture_megabytes: int = Field(default=200, ge=1, le=2000)
 
 
 class FaceSections(Section):

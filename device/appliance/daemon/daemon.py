@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING, Any
 
+from appliance.access.decision import Decision
 from appliance.app.backup.automatic import backup_status
 from appliance.app.control import right_to_write
 from appliance.app.door_orders import Lockdown
@@ -20,11 +21,12 @@ from appliance.config.file import Config
 from appliance.config.wiring import OsdpConfig
 from appliance.daemon.backup_timer import BackupTimer
 from appliance.daemon.console_host import ConsoleHost
-from appliance.daemon.controller import AccessController, HeldUp, require_in_time
+from appliance.daemon.controller import AccessController, AttemptTag, HeldUp, require_in_time
 from appliance.daemon.door_loop import DoorLoop
 from appliance.daemon.housekeeper import Housekeeper
 from appliance.daemon.no_vision import NoVision
 from appliance.daemon.outbox import Listener, Outbox
+from appliance.daemon.picture_keeper import PictureKeeper
 from appliance.daemon.relay import claim_relay
 from appliance.daemon.reload import changed_keys, reloaded
 from appliance.daemon.server import ControlServer
@@ -89,13 +91,16 @@ class Daemon:
             self._reload_signal = Event(kind=EventKind.CONFIG)
             self.loop = DoorLoop(config, lock, self._report, lambda: state.store.log.latest_time)
             self.loop.door.lock_down(state.lockdown.on)
-            self._controller = AccessController(writer, self.camera.label, self.loop.decide)
+            self._pictures = parts.enter_context(closing(PictureKeeper(writer)))
+            self._controller = AccessController(writer, self.camera.label, self._decided)
             self.watch = SiteWatch(writer, self._controller, rebuilt)
             self.loop.unused_grants.append(self._controller.note_unused_grant)
             self.vision = (
                 NoVision(self._controller)
                 if self.camera.source == NO_CAMERA
-                else Supervisor(self._controller, writer.record, self._vision_setup, self.camera.live, self._finish)
+                else Supervisor(
+                    self._controller, writer.record, self._vision_setup, self.camera.live, self._finish, self._pictures
+                )
             )
             wiring = Wiring(config, self.loop, self._controller.read, self._report, self._finish)
             self._links = parts.enter_context(closing(wiring)).links
@@ -281,6 +286,10 @@ class Daemon:
             self.watch.inspect_soon()
         for outbox in self._outboxes:
             outbox.post(event)
+
+    def _decided(self, decision: Decision, tag: AttemptTag) -> None:
+        self.loop.decide(decision, tag)
+        self._pictures.note(decision, tag.id)
 
     def _report(self, event: Event) -> None:
         self._writer.publish(event)

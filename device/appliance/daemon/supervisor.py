@@ -11,7 +11,8 @@ from multiprocessing.connection import Connection
 from appliance.app.running_door import Picture
 from appliance.daemon.controller import AccessController
 from appliance.daemon.outbox import Listener
-from appliance.daemon.vision_messages import Ask, Ended, Fault, Report, Setup
+from appliance.daemon.picture_keeper import PictureKeeper
+from appliance.daemon.vision_messages import Ask, Ended, Fault, Report, Setup, Snapshot
 from appliance.domain.camera_names import STARTING
 from appliance.domain.errors import ApplianceError, Unavailable
 from appliance.domain.event import EventKind, health_event
@@ -34,10 +35,11 @@ class Supervisor:
         setup: Callable[[], Setup],
         live: bool,
         finished: Callable[[Exception | None], None],
+        pictures: PictureKeeper,
     ) -> None:
         """A recording that ends or cannot be read is `finished`. A live camera is tried for ever."""
         self._controller, self._setup, self._live, self._finished = controller, setup, live, finished
-        self._record = record
+        self._record, self._pictures = record, pictures
         self._stopping, self._restarting = threading.Event(), threading.Event()
         self._pictured = threading.Condition()
         self._picture: Picture | None = None
@@ -104,10 +106,11 @@ class Supervisor:
             threading.Thread(target=child.wait, daemon=True).start()
 
     def _converse(self, link: Connection) -> Ended | Fault | None:
+        self._pictures.forget()
         link.send(self._setup())
         patience = START_SECONDS
+        self._ask(link)
         while True:
-            self._ask(link)
             deadline = time.monotonic() + patience
             while not link.poll(POLL_SECONDS) and not self._interrupted:
                 self._controller.see(None)
@@ -115,7 +118,10 @@ class Supervisor:
                     return Fault(f"the vision process hung for {patience:.0f} s")
             if self._interrupted:
                 return None
-            report: Report | Ended | Fault = link.recv()
+            report: Report | Snapshot | Ended | Fault = link.recv()
+            if isinstance(report, Snapshot):
+                self._pictures.see(report)
+                continue
             if isinstance(report, Fault) and not self._live:
                 raise ApplianceError(report.cause, report.cure)
             if not isinstance(report, Report):
@@ -124,10 +130,12 @@ class Supervisor:
             self._note_sensors(report.sensors)
             self._note(report.blind)
             self._take(report)
+            self._ask(link)
 
     def _ask(self, link: Connection) -> None:
         try:
-            link.send(Ask(self._controller.focus, self._picture_wanted, self._controller.expects_qr_code))
+            controller = self._controller
+            link.send(Ask(controller.focus, self._picture_wanted, controller.expects_qr_code, self._pictures.wanted))
         except BrokenPipeError:
             # A child that has already gone may have left its reason waiting to be read.
             if not link.poll():

@@ -29,6 +29,7 @@ class Ask:
     focus: Focus
     picture: bool
     qr_code: bool = False  # Whether to look for a visitor's code.
+    snapshots: bool = False  # Whether pictures of attempts are on.
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,16 @@ class Report:
     blind: str | None = None  # Why no camera can see a face.
     sensors: dict[Spectrum, str | None] = field(default_factory=dict)  # Each live camera's fault, or None.
     qr_code: QrCode | None = None
+    time: float = field(default_factory=lambda: time.monotonic())
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A small picture of the frame just reported. It follows its report, so that no decision waits for it."""
+
+    jpeg: bytes = field(repr=False)
+    track: int | None  # Of the face in it.
+    measured: bool  # That face gave evidence.
     time: float = field(default_factory=lambda: time.monotonic())
 
 

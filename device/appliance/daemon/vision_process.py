@@ -11,20 +11,22 @@ from pathlib import Path
 from appliance.app.running_door import Picture
 from appliance.capture.feed import Feed
 from appliance.capture.frame import Frame
-from appliance.capture.photos import encode
+from appliance.capture.photos import encode, thumbnail
 from appliance.capture.qr import QrReader
 from appliance.capture.recording import Replay
 from appliance.capture.registration import Registration
 from appliance.capture.rig import Rig
 from appliance.capture.sources import cameras_of, open_recording
 from appliance.capture.thermal import viewable
-from appliance.daemon.vision_messages import Ask, Ended, Fault, Report, Setup
+from appliance.daemon.vision_messages import Ask, Ended, Fault, Report, Setup, Snapshot
 from appliance.domain.errors import ApplianceError
 from appliance.recognition.bundle import REINSTALL, Bundle
+from appliance.recognition.evidence import Sighting
 from appliance.recognition.networks import Networks
 from appliance.recognition.pipeline import FacePipeline
 
 HEARTBEAT_SECONDS = 0.25
+SNAPSHOT_SECONDS = 0.3
 
 
 def serve(parent: Connection) -> None:
@@ -37,9 +39,12 @@ def serve(parent: Connection) -> None:
         )
         pipeline = FacePipeline(networks, setup.config.recognition.min_face_width, registration)
         frames, rig = _open(setup)
-        codes = QrReader()
-        while report := _report(parent.recv(), pipeline, codes, frames, rig):
+        codes, last = QrReader(), None
+        while answer := _report(ask := parent.recv(), pipeline, codes, frames, rig):
+            report, frame = answer
             parent.send(report)
+            if ask.snapshots and frame and (snapshot := _snapshot(frame, report.sighting, pipeline, last)):
+                parent.send(last := snapshot)
         parent.send(Ended())
     except ApplianceError as error:
         parent.send(Fault(str(error), error.cure))
@@ -55,7 +60,7 @@ def _open(setup: Setup) -> tuple[Iterator[Frame | None], Rig | None]:
 
 def _report(
     ask: Ask, pipeline: FacePipeline, codes: QrReader, frames: Iterator[Frame | None], rig: Rig | None
-) -> Report | None:
+) -> tuple[Report, Frame | None] | None:
     due = time.monotonic() + HEARTBEAT_SECONDS
     for frame in frames:
         sighting = pipeline.look(frame, ask.focus) if frame else None
@@ -63,12 +68,20 @@ def _report(
         code = codes.read(frame) if frame and ask.qr_code else None
         # An empty scene wakes the parent only for the heartbeat.
         if picture or code or (sighting and sighting.track) or time.monotonic() >= due:
-            return (
-                Report(sighting, picture, rig.blind, rig.health, code)
-                if rig
-                else Report(sighting, picture, qr_code=code)
-            )
+            blind, sensors = (rig.blind, rig.health) if rig else (None, {})
+            return Report(sighting, picture, blind, sensors, code), frame
     return None
+
+
+def _snapshot(
+    frame: Frame, sighting: Sighting | None, pipeline: FacePipeline, last: Snapshot | None
+) -> Snapshot | None:
+    """A few a second, and one at once when a face is new or is first measured."""
+    track, measured = (sighting.track, bool(sighting.evidence)) if sighting else (pipeline.last.track, False)
+    if last and track == last.track and measured <= last.measured and time.monotonic() - last.time < SNAPSHOT_SECONDS:
+        return None
+    shown = frame.spectra.get(pipeline.sighted.spectrum, frame) if pipeline.sighted else frame
+    return Snapshot(thumbnail(viewable(shown)), track, measured)
 
 
 def _picture(frame: Frame, pipeline: FacePipeline) -> Picture:

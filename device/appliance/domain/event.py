@@ -52,6 +52,7 @@ class EventKind(StrEnum):
     CHANGED = auto()
     ERASED = auto()
     REMOVED = auto()
+    PICTURE = auto()
 
 
 class EventReason(StrEnum):
@@ -91,6 +92,7 @@ class EventReason(StrEnum):
     PART_FAILED = "a part has failed"
     STORE_FAILED = "the database has failed"
     BACKUP_FAILED = "the automatic backup has failed"
+    PICTURES_FAILED = "pictures of attempts cannot be kept"
     BAD_CONFIG = "the config has an error"
     GARBLED_READ = "a reader sent neither a card nor a key"
     MISREAD_CARD = "an unknown card may be an enrolled one, read in another way"
@@ -146,6 +148,7 @@ class Event(Checked):
     actor: str | None = DOOR  # None where an entry from schema 1 did not say.
     attempt: str | None = None  # Shared by a card's prompt, its decision, and the release or alarm that follows.
     sequence: int | None = None  # Its place in the log, once it is read from there.
+    has_picture: bool = False  # Known only of an entry that a query of the log has given.
 
     state: str | None = None  # Such as "released", "on" or "fault".
     reason: AnyReason | None = None

@@ -7,6 +7,7 @@ from appliance.domain.checked import Checked
 from appliance.domain.credential import IssuedCard, IssuedPin, VisitorPass, card_key
 from appliance.domain.errors import ApplianceError, Cure, concerning
 from appliance.domain.kinds import Factors, Spectrum
+from appliance.domain.search_text import folded
 from appliance.domain.when import When
 
 MAX_NAME = 200
@@ -16,12 +17,7 @@ USER_NUMBER = re.compile("user: ?([0-9]{1,12})", re.IGNORECASE)  # Names one per
 
 # Letters and signs that Unicode counts as visible, and that fonts leave blank.
 BLANKS = "\u115f\u1160\u2800\u3164\uffa0"
-# Letters that are no plain one with an accent, as they are typed on a keyboard that lacks them.
-PLAIN_LETTERS = str.maketrans(
-    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe", "þ": "th"}
-    | dict.fromkeys("'`\u2018\u2019\u02bb\u02bc")
-    | dict.fromkeys(",.-\u2010\u2013", " ")
-)
+PUNCTUATION = str.maketrans(dict.fromkeys("'`\u2018\u02bb\u02bc") | dict.fromkeys(",.-\u2010\u2013", " "))
 
 
 class Consent(Checked):
@@ -108,11 +104,8 @@ def name_key(name: str) -> str:
 
 
 def search_key(text: str) -> str:
-    """Text as a search compares it: without case, accents, apostrophes, or anything that cannot be seen."""
-    text = unicodedata.normalize("NFKD", text).casefold()
-    if not text.isascii():
-        text = "".join(each for each in text if not (unicodedata.combining(each) or unicodedata.category(each) == "Cf"))
-    return " ".join(text.translate(PLAIN_LETTERS).split())
+    """A name as a search compares it: without case, accents, punctuation, or anything that cannot be seen."""
+    return " ".join(folded(text).translate(PUNCTUATION).split())
 
 
 def clean_consent(typed: str) -> str:

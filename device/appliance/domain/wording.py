@@ -1,12 +1,11 @@
 """The one formatter of events and of people's terms, for the terminal, the console, exports and MQTT."""
 
-from datetime import UTC, datetime
-
 from appliance.domain.actor import DOOR
 from appliance.domain.event import Event, EventKind, FieldChange, Measures, code_of
 from appliance.domain.kinds import Factors
 from appliance.domain.person import Person
 from appliance.domain.when import in_words
+from appliance.domain.zone import UTC_ZONE, Zone
 
 FACTORS: dict[Factors, str] = {"face": "Face", "credential+face": "Card or PIN, and face", "credential": "Card or PIN"}
 # Events of these kinds also give their actor as `by`.
@@ -47,8 +46,8 @@ def sentence(event: Event) -> str:
     return f"{start}{':' if event.granted is not None or event.person else ''} {rest}" if rest else start
 
 
-def as_json(event: Event) -> dict[str, object]:
-    """A live event has its time in UTC, and an entry of the log in the system's zone."""
+def as_json(event: Event, zone: Zone = UTC_ZONE) -> dict[str, object]:
+    """Its time bears the zone's offset."""
     fields: dict[str, object] = {"event": event.kind.value}
     if event.source is not None:
         fields["source"] = event.source
@@ -62,9 +61,11 @@ def as_json(event: Event) -> dict[str, object]:
     if event.kind in _ORDERED and _asked(event):
         fields["by"] = event.actor
     fields |= {"id": event.id, "door": event.door, "actor": event.actor, "attempt": event.attempt}
-    if event.sequence is None:
-        return fields | {"time": datetime.fromtimestamp(event.time, UTC).isoformat(timespec="milliseconds")}
-    return fields | {"sequence": event.sequence, "time": logged_at(event).isoformat(timespec="milliseconds")}
+    if event.sequence is not None:
+        fields["sequence"] = event.sequence
+    if event.has_picture:
+        fields["picture"] = True
+    return fields | {"time": zone.iso(event.time)}
 
 
 def particulars(event: Event) -> dict[str, object]:
@@ -73,10 +74,6 @@ def particulars(event: Event) -> dict[str, object]:
     if event.changes:
         fields["changes"] = [change.model_dump() for change in event.changes]
     return fields | event.facts | (event.measures.model_dump() if event.measures else {})
-
-
-def logged_at(event: Event) -> datetime:
-    return datetime.fromtimestamp(event.time).astimezone()
 
 
 def terms(person: Person) -> list[str]:

@@ -23,9 +23,10 @@ def raised_since(database: Database, sequence: int, kinds: Sequence[EventKind]) 
     # Beside a lone max(), SQLite gives the other columns of the row that has it.
     rows = database.run(
         "SELECT event, reason, count(*), max(sequence), time, json_extract(details, '$.message') FROM log"
-        f" WHERE event IN ({', '.join('?' * len(kinds))}) AND sequence > ? AND typeof(time) = 'real'"
+        " WHERE sequence IN (SELECT sequence FROM log_index WHERE +sequence > ? AND pattern IN"
+        f" (SELECT id FROM log_patterns WHERE event IN ({', '.join('?' * len(kinds))}))) AND typeof(time) = 'real'"
         " AND json_valid(details) AND json_extract(details, '$.state') IN ('on', 'fault')"
         " GROUP BY event, reason ORDER BY 4",
-        [*kinds, sequence],
+        [sequence, *kinds],
     )
     return [Raised(EventKind(kind), *rest) for kind, *rest in rows]

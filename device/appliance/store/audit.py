@@ -8,8 +8,10 @@ from typing import Any
 
 from appliance.domain.errors import StoreFailed
 from appliance.domain.event import REASONS, Event, EventKind, EventReason, Named, code_of
+from appliance.domain.reasons import Reason
 from appliance.store.database import Database
-from appliance.store.log_filter import LogFilter
+from appliance.store.log.filter import LogFilter
+from appliance.store.log.index import LogSearch, first_misindexed
 
 # Signed settings: the sequence and chain of the entry before the oldest that is kept, and of the newest.
 LOG_START, LOG_END = "log_start", "log_end"
@@ -17,6 +19,7 @@ LATEST_TIME = "latest_time"  # A setting: the latest time that any entry bears, 
 # The log is read a stretch at a time, since a long reader would hold up an erasure.
 STRETCH = 5000
 _COLUMNS = "sequence, id, time, door, actor, event, attempt, granted, reason, person, claimed, nearest, details"
+_FIELDS = _COLUMNS.replace("event", "kind").split(", ")
 _DETAILS = {"state", "message", "facts", "changes", "measures"}
 
 
@@ -43,13 +46,21 @@ class AuditLog:
         return range(first or 1, (last or 0) + 1)
 
     @property
+    def length(self) -> int:
+        return int(self._database.value("SELECT count(*) FROM log_index"))
+
+    @property
     def end(self) -> int:
         """The sequence of the last entry that was written, even if retention has dropped it."""
         return (self._mark(LOG_END) or (0,))[0]
 
     def add(self, event: Event) -> int:
         """Gives its sequence."""
-        return self._append([self._as_row(event)], event.time)
+        return self.add_all([event])
+
+    def add_all(self, events: Sequence[Event]) -> int:
+        """Gives the last one's sequence."""
+        return self._append([self._as_row(event) for event in events], max(event.time for event in events))
 
     def drafted(self) -> list[Any]:
         """Every entry without its place in the chain, for `add_drafted` of another log."""
@@ -88,21 +99,39 @@ class AuditLog:
     def search(self, wanted: LogFilter, name: Callable[[int], str]) -> Iterator[Event]:
         """Oldest first, and read as they are asked for. `name` gives the name for a user number."""
         span = self.span
+        search = LogSearch(self._database, wanted)
         if wanted.before is not None:
             span = range(span.start, max(0, min(span.stop, wanted.before)))
         if wanted.count:
-            span = range(self._start_of_newest(wanted, wanted.count, span), span.stop)
-        for stretch in self._stretches(span):
-            for row in self._select(_COLUMNS, wanted, stretch):
+            yield from self.read(search.sequences(span, wanted.count, newest_first=True)[::-1], name)
+            return
+        while found := search.sequences(span, STRETCH):
+            yield from self.read(found, name)
+            span = range(found[-1] + 1, span.stop)
+
+    def read(self, sequences: Sequence[int], name: Callable[[int], str]) -> Iterator[Event]:
+        """Those of these entries that are still there. The sequences must rise."""
+        query = f"SELECT {_COLUMNS} FROM log WHERE sequence IN (SELECT value FROM json_each(?)) ORDER BY sequence"
+        for start in range(0, len(sequences), STRETCH):
+            for row in self._database.run(query, [json.dumps(sequences[start : start + STRETCH])]):
                 try:
                     yield _as_event(row, name)
                 except (ValueError, TypeError):
                     reason, message = EventReason.DAMAGED_DATA, f"log entry {row[0]} is damaged"
                     yield Event(kind=EventKind.FAULT, sequence=row[0], actor=None, reason=reason, message=message)
 
+    def recent_decision(self, attempt: str, reason: Reason) -> Event | None:
+        """The entry of a decision that has just been made. Its people have no names."""
+        found = self._database.run(
+            "SELECT sequence FROM log WHERE sequence > ? AND attempt = ? AND event = 'decision' AND reason = ?"
+            " ORDER BY sequence DESC LIMIT 1",
+            [self.span.stop - STRETCH, attempt, code_of(reason)],
+        )
+        return next(self.read([each for (each,) in found], lambda number: ""), None)
+
     def check(self) -> LogCheck:
         """The door may add entries meanwhile, and retention may drop some."""
-        count, faults, reached = 0, [], (0, b"")
+        count, faults, reached, misindexed = 0, [], (0, b""), None
         while True:
             with self._database.reading():
                 start, end = self._mark(LOG_START), self._mark(LOG_END)
@@ -114,6 +143,7 @@ class AuditLog:
                 )
             if not rows:
                 break
+            misindexed = misindexed or first_misindexed(self._database, range(rows[0][0], min(rows[-1][0], 2**62) + 1))
             for *row, chain in rows:
                 if row[0] > reached[0] + 1:
                     faults.append(_missing(reached[0] + 1, row[0] - 1))
@@ -126,6 +156,8 @@ class AuditLog:
             faults.append(_missing(reached[0] + 1, end[0]))
         elif end != reached:
             faults.append(f"the log should end with entry {end[0]} as it was written")
+        if misindexed and not faults:
+            faults.append(f"the log's index has been altered, so a search may miss entry {misindexed} and others")
         return LogCheck(count, tuple(faults))
 
     def drop_oldest(self, through: int) -> int:
@@ -150,29 +182,6 @@ class AuditLog:
             return float(self._database.value(f"SELECT max(time) FROM ({newest})") or 0)
         return 0.0
 
-    def _stretches(self, span: range) -> list[range]:
-        stretches, start = [], span.start
-        next_entry = "SELECT min(sequence) FROM log WHERE sequence >= ? AND sequence < ?"
-        while (start := self._database.value(next_entry, [start, span.stop])) is not None:
-            stretches.append(range(start, start := min(start + STRETCH, span.stop)))
-        return stretches
-
-    def _start_of_newest(self, wanted: LogFilter, count: int, span: range) -> int:
-        """The sequence from which `span` holds the newest `count` entries that are wanted."""
-        for stretch in reversed(self._stretches(span)):
-            found = self._select("sequence", wanted, stretch)
-            if len(found) >= count:
-                return int(found[-count][0])
-            count -= len(found)
-        return span.start
-
-    def _select(self, columns: str, wanted: LogFilter, span: range) -> list[Any]:
-        condition, values = wanted.as_sql
-        return self._database.run(
-            f"SELECT {columns} FROM log WHERE sequence >= ? AND sequence < ? AND {condition} ORDER BY sequence",
-            [span.start, span.stop, *values],
-        )
-
     def _mark(self, name: str) -> tuple[int, bytes] | None:
         sequence, _, chain = (self._database.vault.verified(name, self._database.setting(name)) or "").partition(" ")
         return (int(sequence), bytes.fromhex(chain)) if sequence else None
@@ -192,7 +201,7 @@ class AuditLog:
 
 
 def _as_event(row: Sequence[Any], name: Callable[[int], str]) -> Event:
-    fields = dict(zip(_COLUMNS.replace("event", "kind").split(", "), row, strict=True))
+    fields = dict(zip(_FIELDS, row, strict=True))
     fields |= json.loads(fields.pop("details"))
     for key in ("person", "claimed"):
         fields[key] = fields[key] and Named(number=fields[key], name=name(fields[key]))

@@ -2,16 +2,17 @@
 
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from appliance.domain.errors import ApplianceError, Cure, StoreFailed, Unavailable
 from appliance.files import write_whole
 from appliance.store.migrations import STEPS
 from appliance.store.vault import Vault
 
+Parameters: TypeAlias = Sequence[object] | Mapping[str, object]
 SCHEMA_VERSION = len(STEPS)
 BUSY_SECONDS = 5
 UNWRITABLE = "; the disk may be full, read-only or failing, or the file another user's", Cure.RUN_DOCTOR
@@ -94,7 +95,7 @@ class Database:
     def close(self) -> None:
         self._connection.close()
 
-    def run(self, statement: str, parameters: Sequence[object] = ()) -> list[Any]:
+    def run(self, statement: str, parameters: Parameters = ()) -> list[Any]:
         with self._translating():
             return self._connection.execute(statement, parameters).fetchall()
 
@@ -104,7 +105,7 @@ class Database:
             for row in self._connection.execute(statement, parameters):  # noqa: UP028
                 yield row
 
-    def value(self, statement: str, parameters: Sequence[object] = ()) -> Any:
+    def value(self, statement: str, parameters: Parameters = ()) -> Any:
         """The first column of the first row, or None."""
         rows = self.run(statement, parameters)
         return rows[0][0] if rows else None

@@ -6,6 +6,8 @@ import uuid
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
+from pydantic_core import from_json
+
 from appliance.domain.credential import card_key
 from appliance.domain.errors import Conflict, Cure, NotFound, StoreFailed
 from appliance.domain.person import USER_NUMBER, Person, name_key
@@ -29,6 +31,12 @@ class PeopleRepository:
         for row in self._database.run(f"{_RECORDS} ORDER BY number"):
             with suppress(StoreFailed):
                 yield self._open(*row)
+
+    def names(self) -> Iterator[tuple[int, str]]:
+        """With their user numbers. It is quicker than reading everyone whole."""
+        for number, salt, sealed in self._database.run(_RECORDS):
+            with suppress(StoreFailed):
+                yield number, from_json(self._database.vault.unseal(salt, "record", sealed))["name"]
 
     def numbers(self) -> list[int]:
         """Of everyone who has not been removed."""

@@ -8,6 +8,7 @@ from typing import Any
 from appliance.domain.errors import ApplianceError, StoreFailed
 from appliance.store.database import Database, build
 from appliance.store.faces import FACE_TABLES
+from appliance.store.log.index import INDEX_TABLES
 from appliance.store.store import Store
 
 # A row lost from one of these lets nobody in. Any other table must be whole, since it may hold a removal or a lockdown.
@@ -24,6 +25,8 @@ def rebuild(damaged: Database, draft: Path) -> None:
         tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT IN ('handles', 'sqlite_sequence')"
         with copy.transaction():
             for (table,) in copy.run(tables):
+                if table in INDEX_TABLES:
+                    continue
                 copy.run(f"DELETE FROM {table}")
                 if table not in MAY_LOSE_ROWS:
                     copy.copy_table(damaged, table)

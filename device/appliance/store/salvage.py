@@ -5,6 +5,7 @@ from pathlib import Path
 
 from appliance.domain.errors import Unavailable
 from appliance.store.database import Database, build
+from appliance.store.log.index import INDEX_TABLES
 from appliance.store.store import Store
 from appliance.store.vault import Vault
 
@@ -19,7 +20,9 @@ def open_salvaged(path: Path, vault: Vault) -> Store:
         with closing(Database(copy_path, vault)) as copy:
             copy.run("PRAGMA foreign_keys = OFF")
             tables = [name for (name,) in copy.run("SELECT name FROM sqlite_master WHERE type = 'table'")]
-            broken = [table for table in tables if not _copy_readable(damaged, copy, table)]
+            broken = [
+                table for table in tables if table not in INDEX_TABLES and not _copy_readable(damaged, copy, table)
+            ]
     store = Store(copy_path, vault, upgrade=True)
     store.salvaged = True
     # Part of a log or of a face must not pass for the whole, so reading these fails as it did in the damaged file.

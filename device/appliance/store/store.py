@@ -10,6 +10,7 @@ from appliance.store.accounts import AccountRepository
 from appliance.store.audit import AuditLog
 from appliance.store.database import SCHEMA_VERSION, Database
 from appliance.store.faces import FaceRepository
+from appliance.store.log.pictures import PictureRepository
 from appliance.store.people import MOST_NAMED, PeopleRepository
 from appliance.store.usage import UsageClock
 from appliance.store.vault import Vault
@@ -46,6 +47,7 @@ class Store:
             self.faces = FaceRepository(self.database)
             self.accounts = AccountRepository(self.database)
             self.log = AuditLog(self.database)
+            self.pictures = PictureRepository(self.database)
             self.usage = UsageClock(self.database)
             if self.database.outdated:
                 self._upgrade(upgrade)

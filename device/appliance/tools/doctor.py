@@ -14,7 +14,7 @@ from appliance.app.client import Client
 from appliance.app.clock import is_behind, local_time
 from appliance.app.door_orders import GetLatestLogged, GetStatus
 from appliance.app.faults.good_config import GoodConfig
-from appliance.app.history import SearchLog
+from appliance.app.log.queries import SearchLog
 from appliance.app.maintenance import CheckAccessRecord, CheckDatabase
 from appliance.app.models.commands import GetBundle, ListRetired
 from appliance.app.people.queries import ListPeople

@@ -14,6 +14,7 @@ from pydantic import Field
 from appliance.app.control import right_to_write
 from appliance.app.faults.good_config import LAST_GOOD_NAME, last_good_config
 from appliance.app.lockdown import LOCKDOWN
+from appliance.app.log.zone import site_zone
 from appliance.app.request import Maintenance
 from appliance.app.site import REPLACED, Site
 from appliance.app.staging import commit, scratch, tidy
@@ -108,7 +109,7 @@ def _restore(site: Site, archive: Archive, actor: str, reviewer: Reviewer) -> Re
             # The site's database is read from a copy, since opening a damaged one can change it.
             for path in _database_files(site):
                 shutil.copy(path, here.home)
-            made = datetime.fromtimestamp(archive.contents.made).astimezone()
+            made = site_zone(site if site.config_path.exists() else saved).at(archive.contents.made)
             restored = _Restoration(site, saved, here, new).prepare(made, actor, reviewer)
             site.make_folder()
             commit(new.home, site.database_path)

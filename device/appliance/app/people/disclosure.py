@@ -3,9 +3,11 @@
 import io
 import json
 import zipfile
-from datetime import datetime
 
-from appliance.app.history import as_csv, search
+from appliance.app.log.export import as_csv
+from appliance.app.log.pictures import picture_of, with_picture_marks
+from appliance.app.log.queries import search
+from appliance.app.log.zone import site_zone
 from appliance.app.request import Query
 from appliance.app.state import SiteState
 from appliance.app.transaction import named
@@ -14,13 +16,14 @@ from appliance.domain.actor import Permission
 from appliance.domain.event import Event, EventKind, Named
 from appliance.domain.person import Person
 from appliance.domain.when import in_words
-from appliance.store.log_filter import LogFilter
+from appliance.domain.zone import Zone
+from appliance.store.log.filter import LogFilter
 
 SOMEONE_ELSE = Named(number=0, name="(someone else)")
 
 
 class ExportPerson(Query[bytes]):
-    """A zip of a person's record, log entries and crops."""
+    """A zip of a person's record, log entries, crops and pictures of attempts."""
 
     action = "people.export"
     permission = Permission.MANAGE_PEOPLE
@@ -30,14 +33,17 @@ class ExportPerson(Query[bytes]):
     def run(self, state: SiteState) -> bytes:
         store, content = state.store, io.BytesIO()
         person = store.people.get(self.person)
+        zone, entries = site_zone(state.site), list(search(store, LogFilter(person=person.number)))
         shots = [shot.model_dump(mode="json") for shot in store.faces.shots(person.number)]
         with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr("record.txt", _in_words(person, state.config.privacy))
+            archive.writestr("record.txt", _in_words(person, state.config.privacy, zone))
             archive.writestr("record.json", json.dumps(person.disclosed() | {"shots": shots}, indent=2))
             with archive.open("log.csv", "w") as file:
-                file.writelines(
-                    as_csv(_theirs(each, person) for each in search(store, LogFilter(person=person.number)))
-                )
+                file.writelines(as_csv((_theirs(each, person) for each in entries), zone))
+            for entry in with_picture_marks(state, entries):
+                another = entry.person and entry.person.number != person.number  # Was recognised, with their card.
+                if entry.has_picture and not another and (jpeg := picture_of(state, entry.id)):
+                    archive.writestr(f"attempts/{entry.sequence}.jpg", jpeg)
             for number, crop in store.faces.crops(person.number).items():
                 for spectrum, picture in crop.pictures.items():
                     suffix = "jpg" if picture.startswith(b"\xff\xd8") else "tiff"
@@ -56,7 +62,7 @@ def _theirs(event: Event, person: Person) -> Event:
     )
 
 
-def _in_words(person: Person, privacy: PrivacyConfig) -> str:
+def _in_words(person: Person, privacy: PrivacyConfig, zone: Zone) -> str:
     face = (
         f"a template (numbers that describe the face) in {', '.join(person.spectra)} light, and any pictures in faces/"
     )
@@ -76,7 +82,9 @@ def _in_words(person: Person, privacy: PrivacyConfig) -> str:
         "Longer to pass the door": "yes" if person.extended else "no",
         "Days without use before the face is erased": privacy.erase_after_days or "no limit",
         "Days for which the entries in log.csv are kept": privacy.log_days or "no limit",
+        "Days for which any pictures in attempts/ are kept": privacy.pictures != "off" and privacy.picture_days,
+        "Time zone": zone.name,
     }
     lines = [f"{label}: {value or 'none'}" for label, value in facts.items()]
-    lines += [f"Consent, {datetime.fromtimestamp(each.time):%Y-%m-%d %H:%M}: {each.text}" for each in person.consents]
+    lines += [f"Consent, {zone.stamp(each.time)}: {each.text}" for each in person.consents]
     return "\n".join(["What this door holds about you", "", *lines, ""])

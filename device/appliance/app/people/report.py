@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from appliance.app.admission import veto_of
-from appliance.app.history import search
+from appliance.app.log.queries import search
 from appliance.app.people.advice import Advice, advice_for
 from appliance.app.request import Query
 from appliance.app.state import SiteState
@@ -19,7 +19,7 @@ from appliance.recognition.generic_faces import is_generic
 from appliance.recognition.manifest import Design
 from appliance.recognition.scoring import likeness, score_towards, template
 from appliance.recognition.shots import same_person
-from appliance.store.log_filter import LogFilter
+from appliance.store.log.filter import LogFilter
 
 RECENT_ATTEMPTS = 50  # Of their own, and as many in which they were only the best match.
 CLOSE_RATE = 1e-2  # A score that fewer strangers than this reach was probably the person's own.

@@ -7,10 +7,11 @@ from base64 import b64encode
 from flask import Blueprint, Response, jsonify, render_template, request, url_for
 
 from appliance.app.door_orders import GetStatus, Lockdown, TakePicture, Unlock
-from appliance.app.history import SearchLog
+from appliance.app.log.queries import SearchLog
 from appliance.app.running_door import Picture
 from appliance.domain import wording
 from appliance.domain.actor import Permission
+from appliance.domain.event import EventKind
 from appliance.domain.reasons import HINTS
 from appliance.web.context import client, context, go_to, needs, scripted
 
@@ -25,7 +26,7 @@ _one_viewer = threading.Lock()
 @pages.get("/")
 @needs(Permission.VIEW)
 def overview() -> str:
-    recent = list(client().send(SearchLog(event="decision", count=RECENT_DECISIONS)))
+    recent = list(client().send(SearchLog(event=EventKind.DECISION, count=RECENT_DECISIONS)))
     page = "state.html" if scripted() else "door.html"
     return render_template(page, status=client().send(GetStatus()), entries=recent[::-1])
 
@@ -71,7 +72,7 @@ def _hint(picture: Picture) -> str:
 
 
 def _decision() -> str | None:
-    for event in client().send(SearchLog(event="decision", count=1)):
+    for event in client().send(SearchLog(event=EventKind.DECISION, count=1)):
         if abs(time.time() - event.time) < DECISION_SECONDS:
             return f"{wording.headline(event)}: {wording.reason_of(event)}"
     return None

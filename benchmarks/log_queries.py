@@ -1,0 +1,75 @@
+"""How long the log's queries take with 10,000 people and a million events. Name a seeded site's folder to reuse it."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from harness import new_site, row
+from large_site import seed_large_site
+
+from appliance.app.client import Client
+from appliance.app.log.export import ExportLog
+from appliance.app.log.queries import ReadLogPage
+from appliance.app.log.report import ReadReportPage
+from appliance.app.request import Request
+from appliance.app.site import Site
+from appliance.domain.actor import Actor
+
+TARGET_MS = 300
+PAGES: list[dict[str, Any]] = [
+    {},
+    {"before": 5000},
+    {"person": "E04711"},
+    {"event": "alarm"},
+    {"granted": False, "before": 100_000},
+    {"door": "roof"},
+    {"actor": "ada"},
+    {"since": "-2h"},
+    {"until": "-300d"},
+    {"since": "-200d", "until": "-100d", "door": "lab", "granted": False},
+    {"text": "emile"},
+    {"text": "okafor ben"},
+    {"text": "kuche"},
+    {"text": "no picture"},
+    {"text": "nothing has these words"},
+    {"text": "e"},
+    # Each condition is common, and together they are rare or never met.
+    {"text": "smith", "event": "lock"},
+    {"text": "a", "granted": False, "door": "warehouse", "until": "-200d"},
+    {"text": "okafor", "granted": False, "before": 50_000},
+]
+REPORTS: list[dict[str, Any]] = [{}, {"person": "E04711"}, {"door": "roof"}, {"since": "-100d", "until": "-70d"}]
+
+
+def milliseconds(home: Path, request: Request[Any]) -> tuple[float, Any]:
+    """The median of three, each with a client of its own as a page has."""
+    taken = []
+    for _ in range(3):
+        began = time.perf_counter()
+        with Client(Site(home), Actor.owner("benchmark")) as client:
+            reply = client.send(request)
+        taken.append(1000 * (time.perf_counter() - began))
+    return sorted(taken)[1], reply
+
+
+def measure(home: Path) -> None:
+    for kind, label, cases in ((ReadLogPage, "Log", PAGES), (ReadReportPage, "Report", REPORTS)):
+        for filters in cases:
+            taken, page = milliseconds(home, kind(**filters))
+            row(f"{label} {filters}", f"{taken:.0f} ms, {page.total} in all", f"{TARGET_MS} ms", taken < TARGET_MS)
+    with Client(Site(home), Actor.owner("benchmark")) as client:
+        began, lines = time.perf_counter(), client.send(ExportLog())
+        next(lines), next(lines)
+        first, count = 1000 * (time.perf_counter() - began), 1 + sum(1 for _ in lines)
+        figure = f"the first after {first:.0f} ms, all {count:,} after {time.perf_counter() - began:.0f} s"
+        row("Exported entries", figure, f"{TARGET_MS} ms", first < TARGET_MS)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        measure(Path(sys.argv[1]))
+    else:
+        with new_site("builtin") as site:
+            seed_large_site(site.home)
+            measure(site.home)

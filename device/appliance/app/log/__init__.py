@@ -1,0 +1,1 @@
+"""Searching, exporting and checking the log, the report of entries, and pictures of attempts."""
