@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from appliance.app.enrolment.check import CheckEnrolment
 from appliance.app.enrolment.command import Enrol
-from appliance.app.people.queries import GetShotPicture, ListPeople
+from appliance.app.people.commands import RemovePerson
+from appliance.app.people.queries import FindPerson, GetShotPicture, ListPeople
 from appliance.app.people.search import SearchPeople
 from appliance.app.people.visitors import IssuePass
 from appliance.capture.photos import decode
@@ -69,6 +70,8 @@ def test_the_index_follows_changes_removals_and_damage(firm):
         store.database.run("UPDATE records SET sealed = sealed || x'00' WHERE person = 1")
     assert (names(firm, text="ben"), names(firm)) == (["Benita"], ["Benita", SOREN, "Zed"])
     assert firm.send(SearchPeople()).damaged == (1,)
+    firm.send(RemovePerson(person=firm.send(FindPerson(reference="user:1", damaged_too=True)).id))
+    assert firm.send(SearchPeople()).damaged == ()
     assert not [path for path, content in firm.files().items() if b"benita" in content.lower()]
 
 

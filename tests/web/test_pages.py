@@ -1,15 +1,27 @@
 """Each action of the console, checked against the command line or the store."""
 
 import io
+import re
+import threading
+import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+from appliance.access.backoff import MOST_PIN_GUESSES
 from appliance.app.door_orders import Swipe
+from appliance.app.running_door import Picture
+from appliance.capture.photos import encode, read_photo
+from appliance.domain.credential import hash_secret
+from appliance.domain.errors import Unavailable
 from appliance.domain.event import Event, EventKind
 from appliance.domain.reasons import Reason
-from support.console import upload
-from support.sites import Site
+from appliance.web.pages import camera
+from support.console import Visitor, switch_on, upload
+from support.sites import PATIENCE, Site
 
 pytestmark = pytest.mark.xdist_group("console")
 
@@ -167,3 +179,96 @@ def test_a_downloaded_backup_restores(owner, tmp_path):
     board = Site(tmp_path / "new")
     board("restore", tmp_path / "saved", stdin="several words\n", status=0)
     assert "kept" in board.names()
+
+
+def test_thirty_phone_photos_are_taken_and_every_bad_one_is_named(door, owner, orl):
+    def enrol(photos):
+        bad = [upload("words.jpg", b"words"), upload("wall.png", encode(np.full((200, 200, 3), 90, np.uint8)))]
+        return owner.post("/enrol", name="batch", consent="form", source="photos", photos=[*bad, *photos])
+
+    refused = enrol([]).text
+    assert "words.jpg: not a photo" in refused and "wall.png: no face" in refused and 'data-about="photos"' in refused
+    # As heavy as a phone's, since decoders ignore what follows a picture.
+    heavy = [encode(read_photo(photo)) + bytes(5 * 2**20) for photo in orl["s12"]]
+    answer = enrol(upload(f"IMG_{index}.jpg", heavy[index % len(heavy)]) for index in range(30))
+    page = owner.get(answer.headers["Location"]).text
+    assert "Skipped words.jpg" in page and "Skipped wall.png" in page and stored(door[0], "batch").spectra
+
+
+def test_a_blocked_pin_is_shown_with_its_cure(door, owner):
+    page = owner.enrol("guessed", "61")
+    person = door[0].change("guessed", pin_hash=hash_secret("246810"))
+    assert f"<kbd>{person.number}</kbd> <kbd>#</kbd>, the PIN" in owner.get(page).text
+    with door[0].folder.store() as store:
+        store.people.save(
+            person.model_copy(update={"pin": person.pin.model_copy(update={"wrong_guesses": MOST_PIN_GUESSES})})
+        )
+    assert "PIN blocked" in owner.get("/people?q=guessed").text
+    assert "A new PIN ends the block" in owner.get(page).text
+
+
+def test_a_stale_form_suspends_and_says_that_the_rest_is_not_saved(door, owner):
+    page = owner.enrol("overtaken", "62")
+    form = {"name": "overtaken", "factors": "credential", "revision": 1, "state": "on"}
+    form["shown"] = re.search('name="shown" value="(.*?)"', owner.get(page).text)[1]
+    door[0].change("overtaken", valid_until="2090-01-01")
+    assert owner.post(f"{page}/suspend", **form).status == 303
+    answer = owner.post(f"{page}/suspend", valid_until="2099-01-01", **form)
+    assert answer.status == 409 and 'value="2099-01-01"' in answer.text and 'name="revision" value="1"' in answer.text
+    person = stored(door[0], "overtaken")
+    assert (person.suspended, str(person.valid_until)) == (True, "2090-01-01")
+
+
+def test_an_import_stores_only_what_its_dry_run_showed(door, owner):
+    def send(act, card, **more):
+        sheet = upload("staff.csv", f"Who,Card,Factors\nshown,{card},credential\n".encode())
+        return owner.post("/import", act=act, consent="forms", sheet=sheet, **more)
+
+    assert 'data-about="names"' in send("try", 63).text
+    checked = re.search('name="checked" value="(.*?)"', send("try", 63, names="who").text)[1]
+    assert "since the dry run" in send("import", 64, names="who", checked=checked).text
+    assert stored(door[0], "shown") is None
+    assert send("import", 63, names="who", checked=checked).status == 303
+
+
+def test_damage_and_a_clock_that_ran_ahead_are_shown_and_cured(office):
+    port = switch_on(office, '[time]\ntrust = "always"')
+    office.add("Ada", "1")
+    office.add("Ben", "2", face=1)
+    with office.folder.store() as store:
+        store.database.run("UPDATE records SET sealed = zeroblob(99) WHERE person = 1")
+        store.database.run("UPDATE shots SET sealed = zeroblob(99)")
+        store.log.add(Event(kind=EventKind.LOCK, state="locked", time=time.time() + 10**7))
+    with office.running("--camera", "none") as daemon:
+        daemon.wait_for("console", state="ready")
+        owner = Visitor(port).logged_in()
+        assert "The clock is right" in owner.get("/").text
+        owner.post("/clock")
+        assert "not trusted" not in owner.get("/").text
+        assert 'href="/people/1">user 1' in owner.get("/people").text
+        assert "record is damaged" in owner.get("/people/1").text
+        assert owner.post("/people/1/remove", sure="on").status == 303
+        assert "record is" not in owner.get("/people").text
+        page = owner.get("/people/2").text
+        assert "cannot be shown" in page and 'id="suspend"' in page
+        assert "Door camera" not in owner.get("/enrol").text
+
+
+def test_only_one_request_waits_for_a_stalled_camera(monkeypatch):
+    asked, answered = threading.Event(), threading.Event()
+    picture = Picture(jpeg=b"", time=0, spectrum="visible")
+
+    def stall(_):
+        asked.set()
+        answered.wait(PATIENCE)
+        return picture
+
+    monkeypatch.setattr(camera, "client", lambda: SimpleNamespace(send=stall))
+    shared = camera.SharedPicture()
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(shared.get)
+        asked.wait(PATIENCE)
+        with pytest.raises(Unavailable, match="waiting"):
+            shared.get()
+        answered.set()
+        assert first.result() is picture

@@ -70,6 +70,11 @@ class AttemptEvaluator:
         return Focus(self._visit.track, self._visit.measure_from, claimed) if self._visit else Focus(claimed=claimed)
 
     @property
+    def verdict(self) -> Reason | None:
+        """Of the last decision on the face in view."""
+        return self._visit.decision.reason if self._visit else None
+
+    @property
     def waiting_for_face(self) -> bool:
         return self._claim is not None
 

@@ -35,4 +35,9 @@ def local_time(config: TimeConfig, latest_logged: float = -inf) -> datetime | No
     """Now, in the site's zone. None while the clock is not trusted."""
     if not clock_trusted(config, latest_logged):
         return None
+    return wall_time(config)
+
+
+def wall_time(config: TimeConfig) -> datetime:
+    """What the clock says, in the site's zone. It is for showing, and never for deciding."""
     return datetime.fromtimestamp(time.time(), UTC).astimezone(zone_of(config))

@@ -154,7 +154,7 @@ class ListUnknownCards(DoorOrder[list[UnknownCard]]):
     """The unknown cards that were tried lately, oldest first."""
 
     action = "door.unknown_cards"
-    permission = Permission.MANAGE_SITE
+    permission = Permission.ENROL
 
     def run(self, door: RunningDoor, actor: Actor) -> list[UnknownCard]:
         return door.unknown_cards()

@@ -11,6 +11,8 @@ from appliance.domain.kinds import Alarm, Cause, Input, SiteAlarm, Spectrum
 from appliance.domain.reasons import Reason
 from appliance.domain.when import age_in_words
 
+OVERDUE_SECONDS = 2 * 86400
+
 
 class BackupStatus(Checked):
     """How the automatic backups stand."""
@@ -18,6 +20,10 @@ class BackupStatus(Checked):
     automatic: bool  # Whether they are set up.
     age_seconds: float | None = None  # Of the newest. None if there is none.
     fault: str | None = None  # Of the last try.
+
+    @property
+    def overdue(self) -> bool:
+        return self.age_seconds is None or self.age_seconds > OVERDUE_SECONDS
 
     def __str__(self) -> str:
         if not self.automatic:
@@ -60,6 +66,7 @@ class Picture(Checked):
     flaw: Reason | None = Reason.NO_FACE
     temperatures: bytes | None = None  # A thermal frame's own values, as TIFF.
     others: "dict[Spectrum, Picture | None]" = {}  # noqa: RUF012  pydantic copies it.
+    verdict: Reason | None = None  # Of the last decision on this face, for as long as it stays in view.
     waiting: bool = False
     live: bool = False
 

@@ -106,8 +106,7 @@ def cards(as_json: JsonOption = False) -> None:
                 zone.stamp(card.time, "%H:%M:%S"),
                 str(card.tries),
                 card.number,
-                f"0x{int(card.number):X}",
-                "{}:{}".format(*divmod(int(card.number), 2**16)) if int(card.number) < 2**32 else "-",
+                *(*card.spellings, "-")[:2],
                 f"user {card.user}'s, {card.cause}" if card.cause else "",
             )
             for card in tried

@@ -12,7 +12,6 @@ from appliance.cli.output import JsonOption, say, say_json
 from appliance.domain.errors import ApplianceError
 
 QR_KINDS = ("png", "svg", "pdf")
-QR_SCALE = 12  # Pixels for each square of the code.
 
 app = typer.Typer(help="Give and list visitors' passes.\n\nExample: appliance visitors list", no_args_is_help=True)
 
@@ -37,7 +36,7 @@ def add(
     """
     import segno
 
-    from appliance.app.people.visitors import IssuePass
+    from appliance.app.people.visitors import QR_SCALE, IssuePass
     from appliance.cli.saving import saving
     from appliance.domain.wording import terms
 

@@ -72,6 +72,11 @@ class AccessController:
             return self._evaluator.focus
 
     @property
+    def verdict(self) -> Reason | None:
+        with self._writer.locked():
+            return self._evaluator.verdict
+
+    @property
     def expects_qr_code(self) -> bool:
         """Whether some pass with a code is valid now."""
         with self._writer.locked() as state:

@@ -63,7 +63,8 @@ class Supervisor:
         """The next frame, for enrolment and for aiming the camera."""
         with self._pictured:
             self._picture_wanted = True
-            if not self._pictured.wait(PICTURE_SECONDS) or self._picture is None:
+            failed = self.fault not in (None, STARTING)
+            if failed or not self._pictured.wait(PICTURE_SECONDS) or self._picture is None:
                 raise Unavailable(f"the daemon's camera gives no picture: {self.fault or 'it is stalled'}")
             return self._picture
 
@@ -146,8 +147,9 @@ class Supervisor:
         if report.qr_code:
             self._controller.see_qr_code(report.qr_code, report.time)
         if report.picture:
+            picture = report.picture.model_copy(update={"verdict": self._controller.verdict})
             with self._pictured:
-                self._picture, self._picture_wanted = report.picture, False
+                self._picture, self._picture_wanted = picture, False
                 self._pictured.notify_all()
 
     @property

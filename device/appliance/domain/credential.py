@@ -58,6 +58,12 @@ class UnknownCard(Checked):
     user: int | None = None
     cause: str | None = None
 
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        """How else it may be printed: in hexadecimal, and if it is short enough as FACILITY:NUMBER."""
+        facility, own = divmod(int(self.number), 2**16)
+        return (f"0x{int(self.number):X}", f"{facility}:{own}")[: 1 + (facility < 2**16)]
+
 
 @dataclass(frozen=True)
 class Card:

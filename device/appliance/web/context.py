@@ -30,7 +30,6 @@ class Context:
     last_accounts: Accounts = field(default_factory=Accounts)
     enrolling: threading.Lock = field(default_factory=threading.Lock)
     sittings: CameraSittings = field(default_factory=CameraSittings)
-    guidance: str | None = None  # For whoever is being enrolled at the camera.
 
 
 def context() -> Context:

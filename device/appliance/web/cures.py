@@ -1,18 +1,18 @@
 """What the console tells a user to do about an error, and the status that each kind of error gets."""
 
-from appliance.domain.errors import Cure
+from appliance.domain.errors import ApplianceError, Cure
 
 STATUS = {"invalid": 400, "forbidden": 403, "not_found": 404, "conflict": 409, "unavailable": 503}
 _AT_THE_TERMINAL = "the site's owner must see to this at the terminal"
 CURES = {
     **dict.fromkeys(
-        (Cure.MAKE_SITE, Cure.CHANGE_BUNDLE, Cure.FORCE_BUNDLE, Cure.RUN_DOCTOR, Cure.CHECK_LOG, Cure.DROP_SHOT),
+        (Cure.MAKE_SITE, Cure.CHANGE_BUNDLE, Cure.FORCE_BUNDLE, Cure.RUN_DOCTOR, Cure.CHECK_LOG),
         _AT_THE_TERMINAL,
     ),
     **dict.fromkeys((Cure.START_DAEMON, Cure.STOP_DAEMON, Cure.RESTART_DAEMON), _AT_THE_TERMINAL),
     Cure.RESTORE: "the site's owner must restore a backup at the terminal",
     Cure.READ_LOG: "see the Log page",
-    Cure.END_LOCKDOWN: "press End lockdown on the Door page first",
+    Cure.END_LOCKDOWN: "a manager can end it on the Door page",
     Cure.ADD_GROUP: "the site's owner must add it to the config",
     Cure.LIST_PEOPLE: "see the People page",
     Cure.PICK_PERSON: "choose one on the People page",
@@ -30,6 +30,18 @@ CURES = {
     Cure.GIVE_DATE_ORDER: "choose whether the day or the month comes first",
     Cure.APPROVE_IMPORT: "press Dry run, look at what is marked, and then press Import",
     Cure.ADD_SHOTS: "press Add shots",
+    Cure.DROP_SHOT: "press Drop under the shot, and then Add shots",
     Cure.CHANGE_TERMS: "see Access on their page",
     Cure.SET_PIN: "a new PIN can be set on their page",
 }
+# For advice, which stands on the person's own page.
+ON_THEIR_PAGE = CURES | {
+    Cure.CHANGE_TERMS: "a manager can do that here",
+    Cure.SET_PIN: "a manager can set a new PIN here",
+    Cure.GIVE_CREDENTIAL: "a manager can add a card or a PIN here",
+    Cure.RUN_DOCTOR: "the Door page says how",
+}
+
+
+def with_cure(error: ApplianceError) -> str:
+    return f"{error}; {CURES[error.cure]}" if error.cure else str(error)

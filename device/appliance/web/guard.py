@@ -14,10 +14,10 @@ from appliance.config.console import is_address
 from appliance.domain.actor import Permission
 from appliance.domain.errors import ApplianceError, Forbidden
 from appliance.web.context import NEEDED, accounts, client, context, go_to, may, scripted
-from appliance.web.cures import CURES, STATUS
+from appliance.web.cures import STATUS, with_cure
 from appliance.web.sessions import form_token, new_cookie
 
-MAX_UPLOAD_BYTES = 100 * 2**20
+MAX_UPLOAD_BYTES = 300 * 2**20  # Thirty photos from a good phone.
 MAX_LOGIN_BYTES = 16 * 2**10
 MOST_FORM_PARTS = 2000
 HEADERS = {
@@ -76,14 +76,14 @@ def finish(response: Response) -> Response:
 @pages.app_errorhandler(OSError)
 @pages.app_errorhandler(HTTPException)
 def refuse(error: Exception) -> ResponseReturnValue:
-    cause, status = str(error), 400
+    cause, status, field = str(error), 400, None
     if isinstance(error, ApplianceError):
-        cause, status = f"{error}; {CURES[error.cure]}" if error.cure else cause, STATUS[error.kind]
+        cause, status, field = with_cure(error), STATUS[error.kind], error.field
     if isinstance(error, HTTPException):
         cause, status = error.description or error.name, error.code or 500
     if status == 413:
         cause = f"That is too much at once. An upload holds up to {MAX_UPLOAD_BYTES >> 20} MB."
-    return render_template("refusal.html" if scripted() else "error.html", error=cause), status
+    return render_template("refusal.html" if scripted() else "error.html", error=cause, field=field), status
 
 
 @pages.app_context_processor

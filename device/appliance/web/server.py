@@ -1,17 +1,34 @@
 """The console's pages, behind an HTTP server."""
 
 import logging
+import threading
 
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 from cheroot.wsgi import Server
 from flask import Flask
 
 from appliance.app.accounts.console import CERTIFICATE, KEY, ConsoleSetup, url_of
+from appliance.app.people.index import follow_people
 from appliance.domain import wording
-from appliance.domain.when import in_words
+from appliance.domain.when import age_in_words, in_words
 from appliance.web import guard
 from appliance.web.context import Context, close_client, may
-from appliance.web.pages import bulk, door, enrol, log, login, operators, own_login, people, records, rules
+from appliance.web.pages import (
+    bulk,
+    camera,
+    cards,
+    changes,
+    door,
+    enrol,
+    log,
+    login,
+    operators,
+    own_login,
+    people,
+    records,
+    rules,
+    visitors,
+)
 
 MAX_HEADER_BYTES = 64 * 2**10
 
@@ -30,9 +47,10 @@ def create_app(setup: ConsoleSetup) -> Flask:
     app.extensions["console"] = Context(setup)
     app.config["MAX_FORM_PARTS"] = guard.MOST_FORM_PARTS
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.globals.update(may=may, wording=wording, in_words=in_words)
+    app.jinja_env.globals.update(may=may, wording=wording, in_words=in_words, age_in_words=age_in_words)
     app.teardown_request(close_client)
-    for part in (guard, login, door, people, enrol, bulk, log, records, rules, operators, own_login):
+    about_people = (people, changes, enrol, visitors, cards, bulk)
+    for part in (guard, login, door, camera, *about_people, log, records, rules, operators, own_login):
         app.register_blueprint(part.pages)
     return app
 
@@ -53,4 +71,5 @@ def listening(setup: ConsoleSetup) -> Server:
         server.prepare()
     except OSError as error:
         raise OSError(f"cannot listen at {url_of(config)}: {str(error).rpartition('] ')[2].rstrip(')')}") from error
+    threading.Thread(target=follow_people, args=(setup.site,), daemon=True).start()
     return server

@@ -9,8 +9,8 @@ from appliance.domain.actor import Permission
 from appliance.domain.checked import Checked
 from appliance.domain.errors import ApplianceError
 from appliance.domain.event import REASONS, Event, EventKind, EventReason
-from appliance.store.alarms import raised_since
 from appliance.store.database import Database
+from appliance.store.log.alarms import raised_since
 
 ACKNOWLEDGED = "alarms_acknowledged"  # A setting: the sequence in the log through which they are.
 PARTS = {
@@ -22,9 +22,10 @@ PARTS = {
 
 
 class PastAlarm(Checked):
-    """All the alarms of one kind that nobody has acknowledged."""
+    """All the alarms of one kind, at one door, that nobody has acknowledged."""
 
     name: str  # Such as "forced" or "camera fault".
+    door: str
     count: int
     # Of the latest.
     sequence: int
@@ -39,12 +40,14 @@ class ListAlarms(Query[list[PastAlarm]]):
     permission = Permission.VIEW
 
     def run(self, state: SiteState) -> list[PastAlarm]:
-        database, alarms = state.store.database, dict[str, PastAlarm]()
+        database, alarms = state.store.database, dict[tuple[str, str], PastAlarm]()
         raised = raised_since(database, _acknowledged(database), [EventKind.ALARM, *PARTS])
-        for kind, reason, count, sequence, time, message in raised:
+        for kind, reason, door, count, sequence, time, message in raised:
             name = PARTS.get(kind) or REASONS.get(reason, EventReason.OTHER).value
-            count += alarms.pop(name).count if name in alarms else 0
-            alarms[name] = PastAlarm(name=name, count=count, sequence=sequence, time=time, message=message)
+            count += alarms.pop((name, door)).count if (name, door) in alarms else 0
+            alarms[name, door] = PastAlarm(
+                name=name, door=door, count=count, sequence=sequence, time=time, message=message
+            )
         return list(reversed(alarms.values()))
 
 

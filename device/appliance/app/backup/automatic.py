@@ -11,7 +11,6 @@ from pydantic import ValidationError
 from appliance.app.backup.create import read_passphrase
 from appliance.app.backup.files import PARTIAL, save_backup
 from appliance.app.request import Query
-from appliance.app.retention import DAY
 from appliance.app.running_door import BackupStatus
 from appliance.app.site import Site
 from appliance.app.state import SiteState
@@ -24,7 +23,6 @@ from appliance.files import content_id, write_whole
 from appliance.store.access_record import changes_made
 
 KEEP_NEWEST = 3  # Besides the last of each day.
-OVERDUE_SECONDS = 2 * DAY
 
 
 class LastBackup(Checked):
@@ -80,7 +78,7 @@ class CheckBackups(Query[str]):
 
     def run(self, state: SiteState) -> str:
         status, file = backup_status(state.site, state.config.backup), LastBackup.load(state.site).file
-        if status.automatic and (status.fault or status.age_seconds is None or status.age_seconds > OVERDUE_SECONDS):
+        if status.automatic and (status.fault or status.overdue):
             raise Unavailable(str(status))
         if status.automatic and not Path(file).is_file():
             raise Unavailable(f"{file}: the newest backup is gone")

@@ -132,7 +132,7 @@ class CameraSittings:
                 self._current()  # One that has lapsed meanwhile is not revived by its end.
                 sitting.face, sitting.message, sitting.ended_at = face, message, self._clock()
                 sitting.stage = "ready" if face else "failed"
-        # So that a face which nobody approves does not wait in memory for the next request.
-        forget = threading.Timer(APPROVAL_SECONDS + 1, self._current)
-        forget.daemon = True
-        forget.start()
+        if face:  # If nobody approves it, it must not wait in memory for the next request.
+            forget = threading.Timer(APPROVAL_SECONDS + 1, self._current)
+            forget.daemon = True
+            forget.start()

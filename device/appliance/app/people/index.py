@@ -1,16 +1,20 @@
 """What a search needs to know of everyone. Records are encrypted, so this is kept in memory, and never on disk."""
 
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from appliance.app.site import Site
 from appliance.domain.credential import card_key
-from appliance.domain.errors import StoreFailed
+from appliance.domain.errors import ApplianceError, StoreFailed
 from appliance.domain.person import Person, search_key
 from appliance.domain.when import When
 from appliance.store.store import Store
+
+FOLLOW_SECONDS = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +64,7 @@ class PeopleIndex:
     def current(self, store: Store) -> Roll:
         with self._lock:
             marks = store.people.marks()
-            if marks != self._marks:
+            if marks != self._marks or self._roll.damaged:  # What could not be read is tried again.
                 entries = {}
                 for number, mark in marks.items():
                     kept = self._entries.get(number) if self._marks.get(number) == mark else None
@@ -68,14 +72,25 @@ class PeopleIndex:
                         entries[number] = entry
                 damaged = list(filter(store.people.is_damaged, sorted(marks.keys() - entries.keys())))
                 self._roll = Roll(sorted(entries.values(), key=lambda each: each.name), damaged)
-                # Whatever could not be read is tried again next time.
-                self._entries, self._marks = entries, {number: marks[number] for number in entries}
+                self._entries, self._marks = entries, marks
             return self._roll
 
 
 def roll_of(store: Store) -> Roll:
     """From this process's index of the site, which is brought up to date first."""
     return _index_of(store.database.path).current(store)
+
+
+def follow_people(site: Site) -> None:
+    """For a thread of a process that stays. No search then waits for a large import, and no removed name lingers."""
+    journal, followed = Path(f"{site.database_path}-wal"), None
+    while True:
+        with suppress(ApplianceError, OSError):
+            if (written := journal.stat().st_mtime_ns) != followed:
+                with site.store() as store:
+                    roll_of(store)
+                followed = written
+        time.sleep(FOLLOW_SECONDS)
 
 
 @lru_cache(maxsize=1)

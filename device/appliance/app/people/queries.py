@@ -48,7 +48,7 @@ class FindPerson(Query[Person]):
 
 
 class GetPerson(Query[Person]):
-    """Someone by their id, by `user:7` or by `staff:E-17`. For programs, to which one key must never mean two people."""
+    """Someone by their id, by `user:7` or by `staff:E-17`. For programs, where one key must never mean two people."""
 
     action = "people.get"
     permission = Permission.VIEW

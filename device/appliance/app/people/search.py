@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
 
 from pydantic import Field
 
-from appliance.app.clock import zone_of
+from appliance.app.clock import wall_time
 from appliance.app.people.index import IndexEntry, roll_of
 from appliance.app.request import Query
 from appliance.app.state import SiteState
@@ -51,7 +50,7 @@ class PeopleFilter(Checked):
         if self.visitor is not None:
             found = [each for each in found if each.visitor == self.visitor]
         if self.expired is not None:
-            now = datetime.now(UTC).astimezone(zone_of(state.config.time))
+            now = wall_time(state.config.time)
             found = [
                 each for each in found if bool(each.valid_until and has_ended(each.valid_until, now)) == self.expired
             ]

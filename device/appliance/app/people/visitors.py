@@ -19,6 +19,7 @@ from appliance.domain.person import Person
 from appliance.domain.when import has_ended, in_words
 
 PIN_DIGITS = 8
+QR_SCALE = 12  # Pixels for each square of the code.
 MOST_USES = 10_000
 
 

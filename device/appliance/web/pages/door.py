@@ -1,34 +1,72 @@
-"""The door's state, its cameras, and orders to it."""
+"""The door's state and alarms, and orders to it."""
 
-import threading
 import time
-from base64 import b64encode
+from dataclasses import dataclass
 
-from flask import Blueprint, Response, jsonify, render_template, request, url_for
+from flask import Blueprint, Response, render_template, request, url_for
 
-from appliance.app.door_orders import GetStatus, Lockdown, TakePicture, Unlock
+from appliance.app.alarms.past import AcknowledgeAlarms, ListAlarms
+from appliance.app.clock import is_behind
+from appliance.app.door_orders import GetLatestLogged, GetStatus, Lockdown, TrustClock, Unlock
 from appliance.app.log.queries import SearchLog
-from appliance.app.running_door import Picture
-from appliance.domain import wording
+from appliance.app.running_door import Status
 from appliance.domain.actor import Permission
+from appliance.domain.camera_names import NO_CAMERA, STARTING
 from appliance.domain.event import EventKind
-from appliance.domain.reasons import HINTS
-from appliance.web.context import client, context, go_to, needs, scripted
+from appliance.web.context import client, go_to, needs, scripted
 
 RECENT_DECISIONS = 6
-DECISION_SECONDS = 4
-PICTURE_GAP = 0.2
+WORKING = ("ready", STARTING, NO_CAMERA)
+PARTS = {
+    "vision": "Camera",
+    "visible": "Colour camera",
+    "nir": "Infrared camera",
+    "thermal": "Thermal camera",
+    "reader": "OSDP reader",
+    "panel": "OSDP panel",
+    "mqtt": "MQTT broker",
+}
+ALARMS = {
+    "fire": "Fire alarm",
+    "tamper": "Tamper alarm",
+    "forced": "Door forced open",
+    "held open": "Door held open",
+    "lost card": "Lost card tried",
+    "guessing": "Many wrong cards or PINs",
+    "database or key": "Database or key at fault",
+    "bad config": "Error in the config",
+}
 
 pages = Blueprint("door", __name__)
-_one_viewer = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """An alarm that stands, or a part that does not work."""
+
+    headline: str
+    cause: str | None
 
 
 @pages.get("/")
 @needs(Permission.VIEW)
 def overview() -> str:
-    recent = list(client().send(SearchLog(event=EventKind.DECISION, count=RECENT_DECISIONS)))
-    page = "state.html" if scripted() else "door.html"
-    return render_template(page, status=client().send(GetStatus()), entries=recent[::-1])
+    status = client().send(GetStatus())
+    parts = _parts(status)
+    causes = {str(alarm): cause for alarm, cause in status.faults.items()}
+    troubles = [Trouble(alarm_name(alarm), causes.get(alarm)) for alarm in status.alarms]
+    troubles += [Trouble(f"{part} fault", state) for part, state in parts.items() if state not in WORKING]
+    latest_logged = client().send(GetLatestLogged())
+    return render_template(
+        "state.html" if scripted() else "door.html",
+        status=status,
+        parts=parts,
+        troubles=troubles,
+        past_alarms=client().send(ListAlarms()),
+        entries=list(client().send(SearchLog(event=EventKind.DECISION, count=RECENT_DECISIONS)))[::-1],
+        logged_ahead=latest_logged if is_behind(latest_logged) else None,
+        now=time.time(),
+    )
 
 
 @pages.post("/unlock")
@@ -45,34 +83,26 @@ def lockdown() -> Response:
     return go_to(url_for(".overview"))
 
 
-@pages.get("/camera")
-@needs(Permission.VIEW)
-def camera() -> str:
-    return render_template("camera.html")
+@pages.post("/alarms")
+@needs(Permission.ACKNOWLEDGE_ALARMS)
+def acknowledge() -> Response:
+    client().send(AcknowledgeAlarms(through=max(1, request.form.get("through", 1, type=int))))
+    return go_to(url_for(".overview"))
 
 
-@pages.get("/camera/now")
-@needs(Permission.VIEW)
-def picture() -> Response:
-    # Each picture costs the vision process an encoding, so all viewers share a few a second.
-    with _one_viewer:
-        time.sleep(PICTURE_GAP)
-        lead = client().send(TakePicture())
-    views = [_view(spectrum, each) for spectrum, each in {lead.spectrum: lead, **lead.others}.items()]
-    return jsonify(views=views, usable=lead.flaw is None, hint=context().guidance or _decision() or _hint(lead))
+@pages.post("/clock")
+@needs(TrustClock.permission)
+def trust_clock() -> Response:
+    client().send(TrustClock())
+    return go_to(url_for(".overview"), "The clock is taken as right.")
 
 
-def _view(spectrum: str, picture: Picture | None) -> dict[str, object]:
-    jpeg = picture and b64encode(picture.jpeg).decode()
-    return {"spectrum": spectrum, "jpeg": jpeg, "box": picture and picture.box}
+@pages.app_template_filter()
+def alarm_name(alarm: str) -> str:
+    return ALARMS.get(alarm, alarm.capitalize())
 
 
-def _hint(picture: Picture) -> str:
-    return HINTS.get(picture.flaw, picture.flaw) if picture.flaw else "the face is well placed"
-
-
-def _decision() -> str | None:
-    for event in client().send(SearchLog(event=EventKind.DECISION, count=1)):
-        if abs(time.time() - event.time) < DECISION_SECONDS:
-            return f"{wording.headline(event)}: {wording.reason_of(event)}"
-    return None
+def _parts(status: Status) -> dict[str, str]:
+    """The state of each, by its label. A lone camera's state is that of vision."""
+    states = [("vision", status.vision), *(status.sensors.items() if len(status.sensors) > 1 else ())]
+    return {PARTS[name]: state for name, state in (*states, *status.links.items()) if name in PARTS}

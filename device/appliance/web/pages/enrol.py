@@ -1,20 +1,27 @@
 """Enrolling, from the door's camera or from photos. The networks are loaded for each enrolment, and no sooner."""
 
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flask import Blueprint, Response, render_template, request, url_for
+from flask.typing import ResponseReturnValue
 
+from appliance.app.door_orders import GetStatus, ListUnknownCards
+from appliance.app.enrolment.check import CheckEnrolment
 from appliance.app.enrolment.command import Enrol
+from appliance.app.models.commands import GetBundle
+from appliance.app.people.commands import Saved
 from appliance.domain.actor import Permission
-from appliance.domain.errors import ApplianceError, Conflict
+from appliance.domain.camera_names import NO_CAMERA
+from appliance.domain.errors import ApplianceError, Conflict, concerning
 from appliance.domain.kinds import Spectrum
 from appliance.domain.person import clean_consent, clean_name
-from appliance.domain.shot import NewFace
 from appliance.web.context import client, context, go_to, needs
-from appliance.web.pages.people import PERSON, numbered, typed_cards, typed_factors, typed_pin_hash
+from appliance.web.pages.fields import typed, typed_cards, typed_factors, typed_pin_hash
+from appliance.web.pages.people import PERSON, numbered
 from appliance.web.pages.uploads import saved_photos, upload_folder
 
 if TYPE_CHECKING:
@@ -29,34 +36,57 @@ pages = Blueprint("enrol", __name__)
 @pages.get(f"{PERSON}/enrol")
 @needs(Permission.ENROL)
 def form(number: int | None = None) -> str:
-    return render_template("enrol.html", person=number and numbered(number), groups=client().site.config().groups)
+    """`tried` names an unknown card by its time, which keeps its number out of the browser's history."""
+    tried = request.args.get("tried", type=float)
+    cards = [card.number for card in client().send(ListUnknownCards()) if card.time == tried] if tried else []
+    return render_template(
+        "enrol.html",
+        person=number and numbered(number),
+        groups=client().site.config().groups,
+        card=next(iter(cards), ""),
+        has_camera=client().send(GetStatus()).vision != NO_CAMERA,
+        most_photos=MOST_PHOTOS,
+    )
 
 
 @pages.post("/enrol")
 @pages.post(f"{PERSON}/enrol")
 @needs(Permission.ENROL)
-def enrol(number: int | None = None) -> Response:
-    """Shots for a known person go to their id, so a page left open cannot bring back someone who was removed."""
-    form, known = request.form, numbered(number) if number is not None else None
-    source = form["source"]
-    command = Enrol(
-        name=known.name if known else clean_name(form["name"]),
-        person=known.id if known else None,
-        consent=clean_consent(form.get("consent", "")),
-        staff_id=form.get("staff_id", "").strip() or None,
-        factors="credential" if source == "none" else typed_factors(form.get("factors")),
-        cards=typed_cards(),
-        pin_hash=typed_pin_hash(),
-        groups=tuple(form.getlist("groups")) or None,
-        valid_from=form.get("valid_from", "").strip() or None,
-        valid_until=form.get("valid_until", "").strip() or None,
-        replace=known is not None and "replace" in form,
-    )
-    command.check_terms(client().site.config())
-    face, notices = (None, []) if source == "none" else _face(from_photos=source == "photos")
-    saved = client().send(command.model_copy(update={"face": face}))
-    done = f"Enrolled {saved.person.name} as user {saved.person.number}."
-    return go_to(url_for("people.person", number=saved.person.number), done, *saved.notes, *notices)
+def enrol(number: int | None = None) -> ResponseReturnValue:
+    source, terms = request.form["source"], _terms(number)
+    spectrum: Spectrum = "nir" if "nir" in request.form else "visible"
+    if sitting_id := typed("approve"):
+        return _enrolled(context().sittings.approve(client(), sitting_id, terms))
+    if source == "camera":
+        return render_template("sitting.html", sitting=context().sittings.start(client(), terms, spectrum))
+    client().send(CheckEnrolment(terms=terms))
+    if source == "none":
+        return _enrolled(client().send(terms))
+    with one_at_a_time(), concerning("photos"), upload_folder() as folder:
+        photos = saved_photos(folder)
+        if not 0 < len(photos) <= MOST_PHOTOS:
+            raise ApplianceError(f"choose 1 to {MOST_PHOTOS} photos, not {len(photos)}")
+        reading = face_reader(spectrum).from_paths(photos, forgiving=True)
+    skipped = [f"Skipped {Path(origin).name}: {cause}." for origin, cause in reading.passed_over.items()]
+    return _enrolled(client().send(terms.model_copy(update={"face": reading.face})), *skipped)
+
+
+@pages.get("/sittings/<sitting_id>")
+@needs(Permission.ENROL)
+def watch(sitting_id: str) -> str:
+    return render_template("sitting.html", sitting=context().sittings.watch(client(), sitting_id))
+
+
+@pages.post("/sittings/<sitting_id>/cancel")
+@needs(Permission.ENROL)
+def cancel(sitting_id: str) -> str:
+    context().sittings.cancel(client(), sitting_id)
+    return render_template("sitting.html", sitting=None)
+
+
+@pages.app_template_filter()
+def jpeg_url(picture: bytes) -> str:
+    return f"data:image/jpeg;base64,{b64encode(picture).decode()}"
 
 
 @contextmanager
@@ -67,7 +97,6 @@ def one_at_a_time() -> Iterator[None]:
     try:
         yield
     finally:
-        shared.guidance = None
         shared.enrolling.release()
 
 
@@ -77,19 +106,27 @@ def face_reader(spectrum: Spectrum = "visible") -> "FaceReader":
     return FaceReader(client(), spectrum)
 
 
-def _face(from_photos: bool) -> tuple[NewFace, list[str]]:
-    """With what the user should know of it."""
-    with one_at_a_time(), upload_folder() as folder:
-        photos = saved_photos(folder) if from_photos else []
-        if from_photos and not 0 < len(photos) <= MOST_PHOTOS:
-            raise ApplianceError(f"choose 1 to {MOST_PHOTOS} photos, not {len(photos)}")
-        reader = face_reader("nir" if "nir" in request.form else "visible")
-        reading = (
-            reader.from_paths(photos)
-            if photos
-            else reader.from_camera(lambda hint: setattr(context(), "guidance", hint))
-        )
-    notices = [f"Skipped {Path(origin).name}: {cause}." for origin, cause in reading.passed_over.items()]
-    return reading.face, notices + ["On this bundle a face counts only with a card or PIN."] * (
-        not reader.networks.liveness
+def _terms(number: int | None) -> Enrol:
+    """Shots for a known person go to their id, so a page left open cannot bring back someone who was removed."""
+    form, known = request.form, numbered(number) if number is not None else None
+    return Enrol(
+        name=known.name if known else clean_name(form["name"]),
+        person=known.id if known else None,
+        consent=clean_consent(form.get("consent", "")),
+        staff_id=typed("staff_id"),
+        factors="credential" if form["source"] == "none" else typed_factors(form.get("factors")),
+        cards=typed_cards(),
+        pin_hash=typed_pin_hash(),
+        groups=tuple(form.getlist("groups")) or None,
+        valid_from=typed("valid_from"),
+        valid_until=typed("valid_until"),
+        replace=known is not None and "replace" in form,
     )
+
+
+def _enrolled(saved: Saved, *more: str) -> Response:
+    person, notes = saved.person, [*saved.notes, *more]
+    if person.spectra and not person.has_credential and not client().send(GetBundle()).design.liveness:
+        notes.append("On this bundle a face counts only with a card or PIN.")
+    done = f"Enrolled {person.name} as user {person.number}."
+    return go_to(url_for("people.person", number=person.number), done, *notes)

@@ -1,22 +1,33 @@
-"""Listing, changing and removing people. Addresses hold user numbers, so no name reaches a browser's history."""
+"""Listing and showing people. Addresses hold user numbers, so no name reaches a browser's history."""
 
-from flask import Blueprint, Response, render_template, request, url_for
+from datetime import datetime
+from hashlib import sha256
 
-from appliance.app.clock import clock_trusted
-from appliance.app.people.changes import AccessChange, CredentialChange
-from appliance.app.people.commands import ChangePerson, RemovePerson
-from appliance.app.people.queries import FindPerson, ListPeople
+from flask import Blueprint, Response, render_template, request
+from werkzeug.datastructures import MultiDict
+
+from appliance.access.backoff import MOST_PIN_GUESSES
+from appliance.app.clock import clock_trusted, wall_time
+from appliance.app.door_orders import GetLatestLogged
+from appliance.app.people.queries import FindPerson, GetShotPicture
+from appliance.app.people.report import ShowPerson
+from appliance.app.people.search import PAGE_SIZE, SearchPeople
 from appliance.domain.actor import Permission
-from appliance.domain.credential import clean_pin, hash_secret
-from appliance.domain.errors import ApplianceError
-from appliance.domain.kinds import Factors
-from appliance.domain.person import Person, name_key
-from appliance.domain.when import When, in_words
-from appliance.domain.wording import FACTORS
-from appliance.web.context import client, go_to, needs
+from appliance.domain.errors import Unavailable
+from appliance.domain.person import Person
+from appliance.domain.when import has_begun, has_ended, in_words
+from appliance.web.context import client, needs
+from appliance.web.cures import ON_THEIR_PAGE
 
-MOST_LISTED = 200
 PERSON = "/people/<int(max=1000000000):number>"
+REFUSALS_SHOWN = 10
+SHOWN = {
+    "valid": {"suspended": False, "expired": False},
+    "suspended": {"suspended": True},
+    "expired": {"expired": True},
+    "visitors": {"visitor": True},
+}
+EDITABLE = ("name", "staff_id", "factors", "card", "pin", "valid_from", "valid_until", "groups", "extended", "no_pin")
 
 pages = Blueprint("people", __name__)
 
@@ -24,108 +35,98 @@ pages = Blueprint("people", __name__)
 @pages.get("/people")
 @needs(Permission.VIEW)
 def everyone() -> str:
-    typed = request.args.get("q", "").strip()
-    part = typed and name_key(typed)
-    found = [
-        each
-        for each in client().send(ListPeople())
-        if part in name_key(each.name) or typed in (each.staff_id, *(card.number for card in each.cards))
-    ]
-    found.sort(key=lambda each: name_key(each.name))
-    return render_template("people.html", people=found[:MOST_LISTED], count=len(found))
+    typed = {key: request.args[key] for key in ("q", "group", "show") if request.args.get(key)}
+    search = SearchPeople.model_validate(
+        {"text": typed.get("q", ""), "group": typed.get("group")} | SHOWN.get(typed.get("show", ""), {})
+    )
+    page = max(1, request.args.get("page", 1, type=int))
+    found = client().send(search.model_copy(update={"offset": (page - 1) * PAGE_SIZE}))
+    last_page = max(1, -(-found.count // PAGE_SIZE))
+    if page > last_page:
+        page, found = last_page, client().send(search.model_copy(update={"offset": (last_page - 1) * PAGE_SIZE}))
+    config = client().site.config()
+    return render_template(
+        "people.html",
+        found=found,
+        typed=typed,
+        page=page,
+        last_page=last_page,
+        first=(page - 1) * PAGE_SIZE + 1,
+        groups=config.groups,
+        choices=SHOWN,
+        now=wall_time(config.time),
+    )
 
 
 @pages.get(PERSON)
 @needs(Permission.VIEW)
 def person(number: int) -> str:
-    found, config = numbered(number), client().site.config()
-    groups = dict.fromkeys([*config.groups, *found.groups])
-    return render_template("person.html", person=found, groups=groups, clock_trusted=clock_trusted(config.time))
+    return person_page(numbered(number, damaged_too=True))
 
 
-@pages.post(PERSON)
-@needs(Permission.MANAGE_PEOPLE)
-def change(number: int) -> Response:
-    """The form carries the revision that it showed, so a page left open cannot undo a change made elsewhere since."""
-    form, shown = request.form, numbered(number)
+@pages.get(f"{PERSON}/shots/<int(max=1000000000):shot>")
+@needs(GetShotPicture.permission)
+def shot(number: int, shot: int) -> Response:
+    return Response(client().send(GetShotPicture(person=numbered(number).id, shot=shot)), mimetype="image/jpeg")
 
-    def edited(key: str, was: str | When | None) -> str | None:
-        typed, was = form.get(key), was if isinstance(was, str) else in_words(was) if was else ""
-        return None if typed is None or typed.strip() == was else typed.strip()
 
-    credentials = CredentialChange(
-        factors=typed_factors(edited("factors", shown.factors)),
-        add_cards=typed_cards(),
-        pin_hash=typed_pin_hash(),
-        drop_pin="no_pin" in form,
+def person_page(found: Person, unsaved: MultiDict[str, str] | None = None, **more: object) -> str:
+    """`unsaved` is what their form should hold in place of what is stored."""
+    if not found.revision:
+        return render_template("damaged.html", person=found)
+    config, stored = client().site.config(), _as_form(found)
+    try:
+        report, fault = client().send(ShowPerson(person=found.id)), None
+    except Unavailable as error:  # A damaged face or bundle must not keep anyone from being suspended.
+        report, fault = None, error
+    refusals = [each.event for each in report.refusals if each.probably_them] if report else []
+    return render_template(
+        "person.html",
+        person=found,
+        report=report,
+        fault=fault,
+        refusals=refusals[::-1][:REFUSALS_SHOWN],
+        refused=len(refusals),
+        cures=ON_THEIR_PAGE,
+        form=unsaved or stored,
+        shown=form_digest(stored),
+        groups=dict.fromkeys([*config.groups, *found.groups]),
+        now=wall_time(config.time),
+        clock_trusted=clock_trusted(config.time, client().send(GetLatestLogged())),
+        **{"revision": found.revision} | more,
     )
-    access = AccessChange(
-        groups=tuple(form.getlist("groups")),
-        valid_from=edited("valid_from", shown.valid_from),
-        valid_until=edited("valid_until", shown.valid_until),
-        extended="extended" in form,
+
+
+def numbered(number: int, damaged_too: bool = False) -> Person:
+    return client().send(FindPerson(reference=f"user:{number}", damaged_too=damaged_too))
+
+
+def form_digest(form: MultiDict[str, str]) -> str:
+    """Tells whether anything was typed into a person's form, even after they have been changed elsewhere."""
+    return sha256(repr([sorted(filter(None, form.getlist(key))) for key in EDITABLE]).encode()).hexdigest()
+
+
+@pages.app_template_global()
+def obstacles(person: Person, now: datetime) -> list[str]:
+    """What keeps them out, or will when they try their PIN."""
+    found = (
+        person.suspended and "suspended",
+        person.valid_until and has_ended(person.valid_until, now) and "expired",
+        person.valid_from and not has_begun(person.valid_from, now) and "not yet valid",
+        person.pin and person.pin.wrong_guesses >= MOST_PIN_GUESSES and "PIN blocked",
+        person.lacks and f"out until {person.lacks}",
     )
-    command = ChangePerson(
-        person=shown.id,
-        revision=_shown_revision(),
-        name=edited("name", shown.name),
-        staff_id=edited("staff_id", shown.staff_id),
-        credentials=credentials,
-        access=access,
-    )
-    return _send(command, "Changed")
+    return [each for each in found if each]
 
 
-@pages.post(f"{PERSON}/suspend")
-@needs(Permission.MANAGE_PEOPLE)
-def suspend(number: int) -> Response:
-    """Taking access away works from any page, however old. Giving it back does not."""
-    suspended = request.form["state"] != "off"
-    revision = None if suspended else _shown_revision()
-    command = ChangePerson(person=numbered(number).id, revision=revision, access=AccessChange(suspended=suspended))
-    return _send(command, "Suspended" if suspended else "Resumed")
-
-
-@pages.post(f"{PERSON}/card")
-@needs(Permission.MANAGE_PEOPLE)
-def take_card(number: int) -> Response:
-    dropped, lost = (tuple(request.form.getlist(key)) for key in ("drop", "lost"))
-    credentials = CredentialChange(drop_cards=dropped, lost_cards=lost)
-    return _send(ChangePerson(person=numbered(number).id, credentials=credentials), "Changed")
-
-
-@pages.post(f"{PERSON}/remove")
-@needs(Permission.MANAGE_PEOPLE)
-def remove(number: int) -> Response:
-    if "sure" not in request.form:
-        raise ApplianceError("removing someone cannot be undone; tick the box to confirm")
-    removed = client().send(RemovePerson(person=numbered(number).id))
-    return go_to(url_for(".everyone"), f"Removed {removed.name}.")
-
-
-def numbered(number: int) -> Person:
-    return client().send(FindPerson(reference=f"user:{number}"))
-
-
-def typed_factors(typed: str | None) -> Factors | None:
-    if typed not in (None, *FACTORS):
-        raise ApplianceError(f"the factors are one of {', '.join(FACTORS)}")
-    return typed
-
-
-def typed_cards() -> tuple[str, ...]:
-    return tuple(card for card in request.form.getlist("card") if card.strip())
-
-
-def typed_pin_hash() -> str | None:
-    pin = request.form.get("pin")
-    return hash_secret(clean_pin(pin)) if pin else None
-
-
-def _shown_revision() -> int:
-    return request.form.get("revision", -1, type=int)
-
-
-def _send(command: ChangePerson, done: str) -> Response:
-    saved = client().send(command)
-    return go_to(url_for(".person", number=saved.person.number), f"{done} {saved.person.name}.", *saved.notes)
+def _as_form(person: Person) -> MultiDict[str, str]:
+    values: dict[str, list[str]] = {
+        "name": [person.name],
+        "staff_id": [person.staff_id or ""],
+        "factors": [person.factors],
+        "valid_from": [in_words(person.valid_from) if person.valid_from else ""],
+        "valid_until": [in_words(person.valid_until) if person.valid_until else ""],
+        "groups": list(person.groups),
+        "extended": ["on"] * person.extended,
+    }
+    return MultiDict(values)

@@ -6,6 +6,7 @@ from flask import Blueprint, Response, render_template, request
 
 from appliance.app.backup.create import LEAST_PASSPHRASE, MakeBackup
 from appliance.app.bulk.export import ExportPeople
+from appliance.app.door_orders import GetStatus
 from appliance.app.people.disclosure import ExportPerson
 from appliance.domain.actor import Permission
 from appliance.domain.errors import ApplianceError
@@ -31,13 +32,13 @@ def export_person(number: int) -> Response:
 @pages.get("/backup")
 @needs(Permission.MANAGE_SITE)
 def backup() -> str:
-    return render_template("backup.html", least=LEAST_PASSPHRASE)
+    return render_template("backup.html", least=LEAST_PASSPHRASE, status=client().send(GetStatus()))
 
 
 @pages.post("/backup")
 @needs(Permission.MANAGE_SITE)
 def download_backup() -> Response:
     if request.form["passphrase"] != request.form["again"]:
-        raise ApplianceError("the two passphrases differ")
+        raise ApplianceError("the two passphrases differ", field="again")
     pieces = client().send(MakeBackup(passphrase=request.form["passphrase"]))
     return download(f"door-{datetime.now():%Y-%m-%d}.backup", "application/octet-stream", pieces)

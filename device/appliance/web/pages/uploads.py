@@ -32,5 +32,6 @@ def saved_photos(folder: Path) -> list[Path]:
         if is_video(folder / name):
             raise ApplianceError(f"{name}: the console takes photos; `appliance enroll` takes videos too")
         upload.save(folder / name)
+        upload.close()  # Or each would be in memory twice.
         paths.append(folder / name)
     return paths

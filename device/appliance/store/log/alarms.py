@@ -8,10 +8,11 @@ from appliance.store.database import Database
 
 
 class Raised(NamedTuple):
-    """How often one alarm or fault began, with the sequence, time and message of the latest."""
+    """How often one alarm or fault began at one door, with the sequence, time and message of the latest."""
 
     kind: EventKind
     reason: str
+    door: str
     times: int
     sequence: int
     time: float
@@ -26,7 +27,7 @@ def raised_since(database: Database, sequence: int, kinds: Sequence[EventKind]) 
         " WHERE sequence IN (SELECT sequence FROM log_index WHERE +sequence > ? AND pattern IN"
         f" (SELECT id FROM log_patterns WHERE event IN ({', '.join('?' * len(kinds))}))) AND typeof(time) = 'real'"
         " AND json_valid(details) AND json_extract(details, '$.state') IN ('on', 'fault')"
-        " GROUP BY event, reason ORDER BY 4",
+        " GROUP BY event, reason, door ORDER BY 5",
         [sequence, *kinds],
     )
     return [Raised(EventKind(kind), *rest) for kind, *rest in rows]
