@@ -33,7 +33,7 @@ pytestmark = pytest.mark.xdist_group("console")
 def routes(site):
     """Every method of every rule, as the application itself lists them."""
     rules = create_app(ConsoleSetup(site.folder, ConsoleConfig(), None)).url_map
-    values = {"number": 1, "shot": 1, "sitting_id": "a", "filename": "console.js"}
+    values = {"number": 1, "shot": 1, "sequence": 1, "sitting_id": "a", "filename": "console.js"}
     for rule in rules.iter_rules():
         _, path = rule.build({key: values[key] for key in rule.arguments})
         yield from ((method, path) for method in rule.methods)

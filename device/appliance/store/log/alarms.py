@@ -21,13 +21,13 @@ class Raised(NamedTuple):
 
 def raised_since(database: Database, sequence: int, kinds: Sequence[EventKind]) -> list[Raised]:
     """The latest comes last."""
+    patterns = f"SELECT id FROM log_patterns WHERE event IN ({', '.join('?' * len(kinds))})"
     # Beside a lone max(), SQLite gives the other columns of the row that has it.
     rows = database.run(
-        "SELECT event, reason, count(*), max(sequence), time, json_extract(details, '$.message') FROM log"
-        " WHERE sequence IN (SELECT sequence FROM log_index WHERE +sequence > ? AND pattern IN"
-        f" (SELECT id FROM log_patterns WHERE event IN ({', '.join('?' * len(kinds))}))) AND typeof(time) = 'real'"
-        " AND json_valid(details) AND json_extract(details, '$.state') IN ('on', 'fault')"
+        "SELECT event, reason, door, count(*), max(sequence), time, json_extract(details, '$.message') FROM log"
+        f" WHERE sequence IN (SELECT sequence FROM log_index WHERE pattern IN ({patterns}) AND +sequence > ?)"
+        " AND typeof(time) = 'real' AND json_valid(details) AND json_extract(details, '$.state') IN ('on', 'fault')"
         " GROUP BY event, reason, door ORDER BY 5",
-        [sequence, *kinds],
+        [*kinds, sequence],
     )
     return [Raised(EventKind(kind), *rest) for kind, *rest in rows]
