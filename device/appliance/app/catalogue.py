@@ -40,6 +40,7 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     report.ShowPerson,
     disclosure.ExportPerson,
     visitors.IssuePass,
+    visitors.WithdrawPass,
     # Groups, schedules and holidays
     rules.GetRules,
     rules.SetSchedule,

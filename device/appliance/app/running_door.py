@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal, Protocol
 
-from appliance.domain.camera_names import NO_CAMERA
+from appliance.domain.camera_names import NO_CAMERA, STARTING
 from appliance.domain.checked import Checked
 from appliance.domain.credential import Credential, UnknownCard
 from appliance.domain.event import Event
@@ -45,11 +45,29 @@ class Status(Checked):
     faults: dict[SiteAlarm, str] = {}  # noqa: RUF012  What each of those alarms is about.
     vision: str  # "ready", "none" for a door with no camera, or the fault.
     sensors: dict[Spectrum, str]  # The same, for each live camera.
-    links: dict[str, str]  # And for the OSDP reader and panel, the broker and the console, where in use.
+    links: dict[str, str]  # And for the OSDP reader and panel, the broker, webhooks and the console, where in use.
     clock_trusted: bool
     local_time: datetime | None
     restart_for: list[str]  # Keys that a reload has read and could not apply.
     backup: BackupStatus
+
+    @property
+    def parts(self) -> dict[str, str]:
+        """The state of each camera and link. A lone camera's state is that of vision."""
+        cameras = self.sensors.items() if len(self.sensors) > 1 else ()
+        return dict([("vision", self.vision), *cameras, *self.links.items()])
+
+    @property
+    def broken_parts(self) -> dict[str, str]:
+        return {part: state for part, state in self.parts.items() if state not in ("ready", STARTING, NO_CAMERA)}
+
+    @property
+    def problems(self) -> list[str]:
+        """All that needs someone's attention, in words."""
+        causes = {str(alarm): cause for alarm, cause in self.faults.items()}
+        found = [f"{alarm}: {causes.get(alarm, 'alarm')}" for alarm in self.alarms]
+        found += [f"{part}: {fault}" for part, fault in self.broken_parts.items()]
+        return [*found, f"backup: {self.backup}"] if self.backup.fault else found
 
     @property
     def cameras_ready(self) -> bool:

@@ -45,6 +45,7 @@ from appliance.hardware.simulated import SimulatedLock
 
 if TYPE_CHECKING:
     from appliance.integrations.mqtt import Bridge
+    from appliance.integrations.webhooks import Webhook
 
 SIMULATED_READER = "simulated reader"
 
@@ -83,6 +84,12 @@ class Daemon:
 
                 self._bridge = parts.enter_context(closing(mqtt.Bridge(config.mqtt, site.home, self, writer.record)))
                 listeners = [*listeners, self._bridge.hear]
+            self._webhooks: dict[str, Webhook] = {}
+            for name, settings in config.webhooks.items():
+                from appliance.integrations import webhooks
+
+                webhook = parts.enter_context(closing(webhooks.Webhook(name, settings, site, writer.record)))
+                self._webhooks[f"webhook {name}"], listeners = webhook, [*listeners, webhook.hear]
             self._outboxes = [parts.enter_context(closing(Outbox(listener))) for listener in listeners]
             parts.callback(writer.catch_up, closing=True)
             # The door's events are logged from another thread, so that a slow disk cannot delay a relock.
@@ -120,6 +127,8 @@ class Daemon:
             self._console.follow()
             if self._bridge:
                 self._bridge.start()
+            for webhook in self._webhooks.values():
+                webhook.start()
             self.vision.start()
             with (
                 closing(Housekeeper(self._writer)),
@@ -184,6 +193,7 @@ class Daemon:
         free = config.is_open(config.door.free_access, local)
         inputs: dict[Any, bool] = {name: name in state.active for name, line in config.inputs if line}
         links: dict[str, Any] = {**self._links, "mqtt": self._bridge, "console": self._console.setup and self._console}
+        links |= self._webhooks
         usual: Any = "fault" if "database or key" in faults else "free access" if free else "normal"
         return Status(
             door="lockdown" if state.lockdown else usual,

@@ -12,4 +12,5 @@ Input: TypeAlias = Literal["exit", "contact", "tamper", "fire"]
 Alarm: TypeAlias = Literal["fire", "tamper", "forced", "held open", "lost card", "guessing"]
 # Alarms about the site's own files.
 SiteAlarm: TypeAlias = Literal["damaged data", "database or key", "bad config", "disk full"]
+ALARMS: tuple[Alarm | SiteAlarm, ...] = (*get_args(Alarm), *get_args(SiteAlarm))
 Cause: TypeAlias = Literal["fire", "exit button", "grant", "unlock order", "free access"]

@@ -53,6 +53,8 @@ def as_json(event: Event, zone: Zone = UTC_ZONE) -> dict[str, object]:
         fields["source"] = event.source
     if event.person or event.granted is not None or event.sequence is not None:
         fields |= {key: who and who.name for key, who in (("person", event.person), ("claimed", event.claimed))}
+    if event.person:
+        fields["user"] = event.person.number
     fields |= particulars(event)
     if event.granted is not None:
         fields["granted"] = event.granted

@@ -18,6 +18,7 @@ from appliance.domain.operator import Accounts
 from appliance.web.sessions import Sessions
 
 NEEDED = "permission"  # The attribute that `needs` gives a view.
+MOST_STREAMS = 8  # Of live events. Each keeps one of the server's threads.
 View = TypeVar("View", bound=Callable[..., object])
 
 
@@ -29,6 +30,7 @@ class Context:
     sessions: Sessions = field(default_factory=Sessions)
     last_accounts: Accounts = field(default_factory=Accounts)
     enrolling: threading.Lock = field(default_factory=threading.Lock)
+    streams: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(MOST_STREAMS))
     sittings: CameraSittings = field(default_factory=CameraSittings)
 
 

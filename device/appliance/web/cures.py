@@ -13,7 +13,7 @@ CURES = {
     Cure.RESTORE: "the site's owner must restore a backup at the terminal",
     Cure.READ_LOG: "see the Log page",
     Cure.END_LOCKDOWN: "a manager can end it on the Door page",
-    Cure.ADD_GROUP: "the site's owner must add it to the config",
+    Cure.ADD_GROUP: "a manager can add it on the Rules page",
     Cure.LIST_PEOPLE: "see the People page",
     Cure.PICK_PERSON: "choose one on the People page",
     Cure.LOOK_AGAIN: "load the page again, and make the change once more",

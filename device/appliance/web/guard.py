@@ -1,33 +1,23 @@
-"""The checks that every request passes before it reaches a page or the API."""
+"""The checks that every request passes before it reaches a page."""
 
 import hmac
 import time
-from contextlib import suppress
 from urllib.parse import urlsplit
 
 from flask import Blueprint, Response, abort, current_app, g, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
-from appliance.app.accounts.console import own_names
-from appliance.config.console import is_address
 from appliance.domain.actor import Permission
 from appliance.domain.errors import ApplianceError, Forbidden
 from appliance.web.context import NEEDED, accounts, client, context, go_to, may, scripted
 from appliance.web.cures import STATUS, with_cure
 from appliance.web.sessions import form_token, new_cookie
+from appliance.web.transport import check_transport, finish_response
 
 MAX_UPLOAD_BYTES = 300 * 2**20  # Thirty photos from a good phone.
 MAX_LOGIN_BYTES = 16 * 2**10
 MOST_FORM_PARTS = 2000
-HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; "
-    "img-src 'self' data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "Cache-Control": "no-store",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-}
 
 pages = Blueprint("guard", __name__)
 
@@ -36,9 +26,7 @@ pages = Blueprint("guard", __name__)
 def check() -> Response | None:
     g.cookie = request.cookies.get(_cookie_name()) or new_cookie()
     g.session, g.token = None, form_token(g.cookie)
-    if "Transfer-Encoding" in request.headers:  # The server holds a whole chunk in memory, and no browser sends any.
-        abort(411)
-    _check_host()
+    check_transport()
     if request.path == url_for("static", filename="console.css"):
         return None
     _find_operator()
@@ -60,16 +48,11 @@ def check() -> Response | None:
 
 @pages.after_app_request
 def finish(response: Response) -> Response:
-    response.headers.update(HEADERS)
     if request.endpoint == "login.login" and g.cookie != request.cookies.get(_cookie_name()):
         response.set_cookie(_cookie_name(), g.cookie, secure=request.is_secure, httponly=True, samesite="Lax")
     if g.session and response.status_code == 200 and response.mimetype == "text/html" and not scripted():
         g.session.undone = False  # This page has said it.
-    # The server would read the rest of a refused upload into memory, all at once. After a 413 it hangs up.
-    with suppress(OSError):
-        while response.status_code not in (411, 413) and request.input_stream.read(2**16):
-            pass
-    return response
+    return finish_response(response)
 
 
 @pages.app_errorhandler(ApplianceError)
@@ -119,14 +102,6 @@ def _cookie_name() -> str:
     """Browsers share cookies among a host's ports, as when two doors are reached through tunnels."""
     port = request.host.rpartition(":")[2]
     return f"{'__Host-' * request.is_secure}door-{port if port.isdecimal() else ''}"
-
-
-def _check_host() -> None:
-    """Another site can point its own name at this address, but it cannot pose as a number or as one of our names."""
-    host = request.host.lower()
-    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-    if not is_address(name) and name.removesuffix(".") not in own_names(context().setup.config):
-        abort(400, "The console does not answer to this name. Add it to `names` under [console].")
 
 
 def _from_own_page() -> bool:

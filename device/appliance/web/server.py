@@ -1,7 +1,9 @@
-"""The console's pages, behind an HTTP server."""
+"""The console's pages and the API, behind an HTTP server."""
 
 import logging
 import threading
+from collections.abc import Iterable
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 from cheroot.wsgi import Server
@@ -12,7 +14,8 @@ from appliance.app.people.index import follow_people
 from appliance.domain import wording
 from appliance.domain.when import age_in_words, in_words
 from appliance.web import guard
-from appliance.web.context import Context, close_client, may
+from appliance.web.api.application import create_api
+from appliance.web.context import MOST_STREAMS, Context, close_client, may
 from appliance.web.pages import (
     bulk,
     camera,
@@ -30,6 +33,7 @@ from appliance.web.pages import (
     visitors,
 )
 
+THREADS = 10
 MAX_HEADER_BYTES = 64 * 2**10
 
 
@@ -57,7 +61,14 @@ def create_app(setup: ConsoleSetup) -> Flask:
 
 def listening(setup: ConsoleSetup) -> Server:
     config, home = setup.config, setup.site.home
-    server = QuietServer((config.address, config.port), create_app(setup), server_name="door", request_queue_size=32)
+    pages = create_app(setup)
+    api = create_api(pages.extensions["console"])
+
+    def serve(environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
+        return (api if environ["PATH_INFO"].startswith("/api/") else pages)(environ, start)
+
+    address = config.address, config.port
+    server = QuietServer(address, serve, THREADS + MOST_STREAMS, server_name="door", request_queue_size=32)
     server.max_request_header_size = MAX_HEADER_BYTES
     server.max_request_body_size = guard.MAX_UPLOAD_BYTES
     if config.tls:

@@ -13,7 +13,7 @@ from appliance.app.transaction import Transaction
 from appliance.domain.actor import Permission
 from appliance.domain.checked import Checked
 from appliance.domain.credential import IssuedPin, QrCode, VisitorPass, hash_secret
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import ApplianceError, NotFound
 from appliance.domain.event import EventKind, EventReason
 from appliance.domain.person import Person
 from appliance.domain.when import has_ended, in_words
@@ -65,6 +65,22 @@ class IssuePass(Command[IssuedPass]):
         held = {"factors": "credential", "pin": IssuedPin(hash=self._pin_hash), "visitor": visitor}
         person = transaction.save(blank, person.model_copy(update=held), EventKind.ENROLLED)
         return IssuedPass(person=person, pin=self._pin, qr_text=code.text if code else None)
+
+
+class WithdrawPass(Command[Person]):
+    """End a pass, and erase its visitor. Whoever may issue one may do this, so it reaches nobody who is enrolled."""
+
+    action = "visitors.withdraw"
+    permission = Permission.ISSUE_PASSES
+
+    person: str
+
+    def run(self, transaction: Transaction) -> Person:
+        person = transaction.store.people.get(self.person)
+        if person.visitor is None:
+            raise NotFound(f"{person.label} has no pass")
+        transaction.remove(person)
+        return person
 
 
 def spend_use(transaction: Transaction, person: Person) -> None:

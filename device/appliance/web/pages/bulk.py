@@ -1,27 +1,22 @@
 """Importing people from a spreadsheet."""
 
-from collections import Counter
 from collections.abc import Sequence
 from hashlib import sha256
-from pathlib import Path, PurePosixPath
 
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from appliance.app.bulk.plan import carry_out, plan_import
-from appliance.app.bulk.planner import PhotoReader
+from appliance.app.bulk.plan import carry_out
 from appliance.app.bulk.report import ColumnReading, ImportReport
 from appliance.app.bulk.request import Column, ImportRequest
 from appliance.app.bulk.table import MOST_BYTES
 from appliance.domain.actor import Permission
 from appliance.domain.dates import DateOrder
 from appliance.domain.errors import ApplianceError, Conflict, Cure
-from appliance.domain.shot import NewFace
 from appliance.web.context import client, go_to, needs
 from appliance.web.cures import CURES, STATUS, with_cure
-from appliance.web.pages.enrol import face_reader, one_at_a_time
 from appliance.web.pages.fields import typed
-from appliance.web.pages.uploads import saved_photos, upload_folder
+from appliance.web.photos import form_photos, plan_upload
 
 MOST_NOTES = 20
 MOST_ROWS = 500  # Of those that are neither bad nor widen access.
@@ -43,12 +38,11 @@ def form() -> str:
 def import_people() -> ResponseReturnValue:
     upload = request.files["sheet"]
     content, asked = upload.read(MOST_BYTES + 1), _typed_request(upload.filename or "the sheet")
-    with one_at_a_time(), upload_folder() as folder:
-        try:
-            plan = plan_import(client(), content, asked, _faces_among(saved_photos(folder)))
-        except ApplianceError as error:
-            error.field = FIELDS.get(error.cure, "sheet")
-            raise
+    try:
+        plan = plan_upload(content, asked, form_photos())
+    except ApplianceError as error:
+        error.field = FIELDS.get(error.cure, "sheet")
+        raise
     report = plan.report
     checked = sha256(ascii(report.rows).encode()).hexdigest()
     if request.form.get("act") != "import":
@@ -98,20 +92,3 @@ def _dry_run(report: ImportReport, asked: ImportRequest, checked: str, error: st
         most_rows=MOST_ROWS,
         error=error,
     )
-
-
-def _faces_among(photos: list[Path]) -> PhotoReader:
-    """A cell can name only an upload, and never a file on the door. Browsers send names without their folders."""
-    reader, uploaded = face_reader(), {photo.name.casefold(): photo for photo in photos}
-    sent = Counter((upload.filename or "").casefold() for upload in request.files.getlist("photos"))
-    meant: dict[str, str] = {}
-
-    def read_face(cell: str) -> NewFace:
-        name = PurePosixPath(cell).name.casefold()
-        if name not in uploaded:
-            raise ApplianceError(f"the photo {cell[:300]!r} is not among those uploaded")
-        if sent[name] > 1 or meant.setdefault(name, cell) != cell:
-            raise ApplianceError(f"several photos are called {name!r}; give each a name of its own")
-        return reader.from_paths([uploaded[name]]).face
-
-    return read_face

@@ -1,54 +1,23 @@
 """The live view of the door's cameras."""
 
-import threading
 import time
 from base64 import b64encode
-from math import inf
 
 from flask import Blueprint, Response, jsonify, render_template, request
 
 from appliance.access.decision import GRANTS
-from appliance.app.door_orders import TakePicture
 from appliance.app.log.queries import SearchLog
 from appliance.app.running_door import Picture
 from appliance.domain import wording
 from appliance.domain.actor import Permission
-from appliance.domain.errors import Unavailable
 from appliance.domain.event import EventKind
 from appliance.domain.reasons import HINTS
 from appliance.web.context import client, needs
+from appliance.web.live_view import next_picture
 
 DECISION_SECONDS = 4  # How long one is shown once its face has left, or if it had no face.
-PICTURE_GAP = 0.2
-FRESH_SECONDS = 2.0
 
 pages = Blueprint("camera", __name__)
-
-
-class SharedPicture:
-    """Each picture costs the vision process an encoding, so all viewers share a few a second.
-
-    Only one request at a time waits for the camera, so a stalled one cannot use up the server's threads.
-    """
-
-    def __init__(self) -> None:
-        self._fetching = threading.Lock()
-        self._latest: tuple[float, Picture | None] = -inf, None
-
-    def get(self) -> Picture:
-        if time.monotonic() - self._latest[0] > PICTURE_GAP and self._fetching.acquire(blocking=False):
-            try:
-                picture = client().send(TakePicture())
-                self._latest = time.monotonic(), picture
-            finally:
-                self._fetching.release()
-        taken_at, latest = self._latest
-        if latest is None or time.monotonic() - taken_at > FRESH_SECONDS:
-            raise Unavailable("waiting for the camera")
-        return latest
-
-
-_shared = SharedPicture()
 
 
 @pages.get("/camera")
@@ -61,7 +30,7 @@ def view() -> str:
 @needs(Permission.VIEW)
 def picture() -> Response:
     """With `placing`, it tells only how the face is placed: whoever is about to be enrolled is always refused."""
-    lead = _shared.get()
+    lead = next_picture()
     tone, hint = ("placing" not in request.args and _decision(lead)) or _placing(lead)
     views = [_view(spectrum, each) for spectrum, each in {lead.spectrum: lead, **lead.others}.items()]
     return jsonify(views=views, tone=tone, hint=hint)

@@ -9,14 +9,11 @@ from appliance.app.alarms.past import AcknowledgeAlarms, ListAlarms
 from appliance.app.clock import is_behind
 from appliance.app.door_orders import GetLatestLogged, GetStatus, Lockdown, TrustClock, Unlock
 from appliance.app.log.queries import SearchLog
-from appliance.app.running_door import Status
 from appliance.domain.actor import Permission
-from appliance.domain.camera_names import NO_CAMERA, STARTING
 from appliance.domain.event import EventKind
 from appliance.web.context import client, go_to, needs, scripted
 
 RECENT_DECISIONS = 6
-WORKING = ("ready", STARTING, NO_CAMERA)
 PARTS = {
     "vision": "Camera",
     "visible": "Colour camera",
@@ -52,10 +49,10 @@ class Trouble:
 @needs(Permission.VIEW)
 def overview() -> str:
     status = client().send(GetStatus())
-    parts = _parts(status)
+    parts = {_label(part): state for part, state in status.parts.items() if part != "console"}
     causes = {str(alarm): cause for alarm, cause in status.faults.items()}
     troubles = [Trouble(alarm_name(alarm), causes.get(alarm)) for alarm in status.alarms]
-    troubles += [Trouble(f"{part} fault", state) for part, state in parts.items() if state not in WORKING]
+    troubles += [Trouble(f"{_label(part)} fault", fault) for part, fault in status.broken_parts.items()]
     latest_logged = client().send(GetLatestLogged())
     return render_template(
         "state.html" if scripted() else "door.html",
@@ -102,7 +99,5 @@ def alarm_name(alarm: str) -> str:
     return ALARMS.get(alarm, alarm.capitalize())
 
 
-def _parts(status: Status) -> dict[str, str]:
-    """The state of each, by its label. A lone camera's state is that of vision."""
-    states = [("vision", status.vision), *(status.sensors.items() if len(status.sensors) > 1 else ())]
-    return {PARTS[name]: state for name, state in (*states, *status.links.items()) if name in PARTS}
+def _label(part: str) -> str:
+    return PARTS.get(part, part.capitalize())

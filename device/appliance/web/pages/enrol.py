@@ -1,10 +1,6 @@
 """Enrolling, from the door's camera or from photos. The networks are loaded for each enrolment, and no sooner."""
 
 from base64 import b64encode
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from flask import Blueprint, Response, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -16,18 +12,12 @@ from appliance.app.models.commands import GetBundle
 from appliance.app.people.commands import Saved
 from appliance.domain.actor import Permission
 from appliance.domain.camera_names import NO_CAMERA
-from appliance.domain.errors import ApplianceError, Conflict, concerning
 from appliance.domain.kinds import Spectrum
 from appliance.domain.person import clean_consent, clean_name
 from appliance.web.context import client, context, go_to, needs
 from appliance.web.pages.fields import typed, typed_cards, typed_factors, typed_pin_hash
 from appliance.web.pages.people import PERSON, numbered
-from appliance.web.pages.uploads import saved_photos, upload_folder
-
-if TYPE_CHECKING:
-    from appliance.app.enrolment.reader import FaceReader
-
-MOST_PHOTOS = 60
+from appliance.web.photos import MOST_PHOTOS, form_photos, read_face
 
 pages = Blueprint("enrol", __name__)
 
@@ -62,13 +52,8 @@ def enrol(number: int | None = None) -> ResponseReturnValue:
     client().send(CheckEnrolment(terms=terms))
     if source == "none":
         return _enrolled(client().send(terms))
-    with one_at_a_time(), concerning("photos"), upload_folder() as folder:
-        photos = saved_photos(folder)
-        if not 0 < len(photos) <= MOST_PHOTOS:
-            raise ApplianceError(f"choose 1 to {MOST_PHOTOS} photos, not {len(photos)}")
-        reading = face_reader(spectrum).from_paths(photos, forgiving=True)
-    skipped = [f"Skipped {Path(origin).name}: {cause}." for origin, cause in reading.passed_over.items()]
-    return _enrolled(client().send(terms.model_copy(update={"face": reading.face})), *skipped)
+    face, skipped = read_face(form_photos(), spectrum)
+    return _enrolled(client().send(terms.model_copy(update={"face": face})), *skipped)
 
 
 @pages.get("/sittings/<sitting_id>")
@@ -87,23 +72,6 @@ def cancel(sitting_id: str) -> str:
 @pages.app_template_filter()
 def jpeg_url(picture: bytes) -> str:
     return f"data:image/jpeg;base64,{b64encode(picture).decode()}"
-
-
-@contextmanager
-def one_at_a_time() -> Iterator[None]:
-    shared = context()
-    if not shared.enrolling.acquire(blocking=False):
-        raise Conflict("another enrolment or import is under way; try again when it ends")
-    try:
-        yield
-    finally:
-        shared.enrolling.release()
-
-
-def face_reader(spectrum: Spectrum = "visible") -> "FaceReader":
-    from appliance.app.enrolment.reader import FaceReader
-
-    return FaceReader(client(), spectrum)
 
 
 def _terms(number: int | None) -> Enrol:

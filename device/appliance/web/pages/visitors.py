@@ -1,15 +1,16 @@
-"""Giving a visitor a pass."""
+"""Giving a visitor a pass, and withdrawing it."""
 
 import segno
-from flask import Blueprint, render_template, request
+from flask import Blueprint, Response, render_template, request, url_for
 
 from appliance.app.clock import clock_trusted
 from appliance.app.door_orders import GetLatestLogged
-from appliance.app.people.visitors import MOST_USES, QR_SCALE, IssuePass
+from appliance.app.people.visitors import MOST_USES, QR_SCALE, IssuePass, WithdrawPass
 from appliance.domain.actor import Permission
 from appliance.domain.errors import ApplianceError
-from appliance.web.context import client, needs
+from appliance.web.context import client, go_to, needs
 from appliance.web.pages.fields import typed
+from appliance.web.pages.people import PERSON, numbered
 
 pages = Blueprint("visitors", __name__)
 
@@ -41,3 +42,10 @@ def issue() -> str:
     )
     code = issued.qr_text and segno.make_qr(issued.qr_text, error="m").png_data_uri(scale=QR_SCALE, light="white")
     return render_template("pass.html", person=issued.person, pin=issued.pin, code=code)
+
+
+@pages.post(f"{PERSON}/withdraw")
+@needs(Permission.ISSUE_PASSES)
+def withdraw(number: int) -> Response:
+    visitor = client().send(WithdrawPass(person=numbered(number).id))
+    return go_to(url_for("people.everyone", show="visitors"), f"Withdrew the pass of {visitor.name}.")
