@@ -75,7 +75,7 @@ def test_namesakes_several_cards_and_times_go_round_unchanged(office, new_office
     assert other.person("007").valid_until == office.person("007").valid_until
     assert imported(office, "name,staff id,card\nAnn,8,4\nAnn,,").counts == "1 new, 0 changed, 1 unchanged"
     office.change("user:1", staff_id="A")
-    for rows, cause in (("Ann,,9", "3 people are called"), ("Bob,007,9", "has another name")):
+    for rows, cause in (("Ann,,9", "3 people are called"), ("Bob,007,2", "has another name")):
         with pytest.raises(ApplianceError, match=cause):
             imported(office, f"name,staff id,card\n{rows}")
 
@@ -167,6 +167,15 @@ def test_the_removed_are_known_by_staff_id_and_a_leaver_stays_away(office):
     assert planned(office, "name,id\nAda King,7").report.gives_back
     assert not planned(office, "name,id,card\nBen,8,1").report.approval
     assert imported(office, "name,id,status\nAda Lee,007,left", approve=False).new == 0 and not office.people()
+
+
+def test_a_removal_is_remembered_after_a_restore_over_a_lost_database(office, tmp_path):
+    office.add("Ada", "1")
+    office("backup", tmp_path / "backup", stdin="four plain little words\n", status=0)
+    office.remove("Ada")
+    office.folder.database_path.unlink()
+    office("restore", tmp_path / "backup", stdin="four plain little words\n", status=0)
+    assert planned(office, "name,card\nAda,1").report.gives_back
 
 
 def test_an_old_sheet_brings_back_no_lost_card_and_a_stale_plan_stores_nothing(office):

@@ -61,6 +61,10 @@ def test_a_name_that_resembles_a_total_or_a_title_is_a_person(name):
     assert [each[0] for each in read(f"{name},1,no\nname,card,suspended\n{name},,\n")] == [name, name]
 
 
+def test_someone_called_sum_is_told_from_a_total_by_their_terms():
+    assert [each[0] for each in read("name,card,suspended\nSum,1,yes\nSum,1,1")] == ["Sum"]
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_the_header_may_be_sorted_anywhere(seed):
     rows = [f"P{row},{row + 1},{'yes' if row % 3 else ''},Employee" for row in range(120)]

@@ -17,7 +17,7 @@ from appliance.recognition.bundle import write_bundle
 from support.sites import COMMAND, PATIENCE, Site
 
 PASSPHRASE = "four plain little words\n"
-CASES = [(change, victim) for change in ("enrol", "remove", "install") for victim in ("command", "daemon")]
+CASES = [(change, victim) for change in ("enrol", "remove", "install", "import") for victim in ("command", "daemon")]
 CASES += [("restore", "command"), ("restore over a lost key", "command")]
 
 
@@ -38,12 +38,15 @@ def state(site):
 
 @pytest.fixture(scope="module")
 def stage(builtin, orl, tmp_path_factory):
-    """A site of two people, its backup, and another bundle."""
+    """A site of two people, its backup, a sheet, and another bundle."""
     folder = tmp_path_factory.mktemp("kills")
     site = Site.create(folder / "site", builtin.bundle)
     site.enroll("Ann", *orl["s5"][:3], "--card", "1")
     site.enroll("Bob", *orl["s10"][:3], "--card", "2")
     site("backup", folder / "backup", stdin=PASSPHRASE, status=0)
+    (folder / "staff.csv").write_text(
+        "name,card\n" + "".join(f"P{card},{card}\n" for card in range(3, 303)) + "Ann,none"
+    )
     design = builtin.bundle.design
     graphs = {name: builtin.bundle.graph(name) for name in design.graph_names}
     write_bundle(folder / "other.bundle", design.model_copy(update={"name": "other"}), graphs)
@@ -78,6 +81,7 @@ def test_a_change_is_whole_or_absent(change, victim, stage, orl, hall, thorough,
     words = {
         "enrol": ["enroll", "Cy", *orl["s22"][:3], "--card", "3", "--consent", "yes"],
         "remove": ["people", "remove", "Ann", "--yes"],
+        "import": ["people", "import", stage / "staff.csv", "--consent", "yes"],
         "install": ["models", "install", stage / "other.bundle"],
     }.get(change, ["restore", stage / "backup"])
 

@@ -19,7 +19,7 @@ from appliance.domain.actor import Actor
 from appliance.domain.checked import Checked
 from appliance.domain.errors import ERROR_KINDS, ApplianceError, Cure, Unavailable
 
-MAX_MESSAGE_BYTES = 32 * 2**20
+MAX_MESSAGE_BYTES = 64 * 2**20
 BUSY_SECONDS = 30.0
 REPLY_SECONDS = 120.0
 SOCKET_NAME = "control.sock"

@@ -83,6 +83,8 @@ class Merge:
             latest = max(words, key=attrgetter("revision"), default=was)
             if salt == TOMBSTONE:
                 stay_removed += was is not None
+                if gone := now or was:
+                    self._target.people.remember_removal(gone)
                 if now:
                     self.holds_erased = True
                     self.notes.append(f"{now.name} is removed, since their removal is on record.")

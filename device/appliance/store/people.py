@@ -147,7 +147,7 @@ class PeopleRepository:
 
     def remember_removal(self, person: Person) -> None:
         """Keep a short keyed hash of their name and staff ID, tied to no user number, for `was_removed`."""
-        for mark in self._removal_marks(person.name, person.staff_id):
+        for mark in () if person.visitor else self._removal_marks(person.name, person.staff_id):
             self._database.set(mark, "")
 
     def was_removed(self, name: str, staff_id: str | None) -> bool:

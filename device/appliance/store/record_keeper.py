@@ -110,9 +110,12 @@ class RecordKeeper:
             for number, entry in sorted(recorded.entries.items()):
                 # Someone enrolled since is lost, and their number stays spent.
                 database.run("INSERT OR IGNORE INTO people VALUES (?, ?, ?)", [number, f"{NOBODY}{number}", TOMBSTONE])
+                here = readable(lambda: people.by_number(number))  # noqa: B023  Called at once.
                 if entry.sealed is None:
                     people.remove(number)
-                elif here := readable(lambda: people.by_number(number)):  # noqa: B023  Called at once.
+                    if here:
+                        people.remember_removal(here)
+                elif here:
                     person = entry.person(database.vault, people.salt(number))
                     if person and person.revision > here.revision:
                         database.run("DELETE FROM handles WHERE person = ?", [number])  # Cards may have been swapped.

@@ -28,10 +28,11 @@ SUSPENDS = re.compile(
     "inactive|not active|suspended|disabled|deactivated|blocked|revoked|expired|on leave|leave of absence"
     "|left|leaver|former|terminated|resigned|retired|dismissed|deceased"
 )
+_MONTHS = "jan|ene|gen|f[eé][bv]|m[aä][ryig]|mei|mrt|a[pbv]r|ju[nli]|giu|lug|aug|ago|aoû|se[pt]|o[cktu]t|nov|d[eéi][cz]"
 # What a spreadsheet would take for a number, a date, a time or a truth value, and save in another form.
 _REWRITTEN = re.compile(
     r"'*(?![1-9][0-9]{0,10}$)((?=.*[0-9])(?:[\W0-9]|[eE](?=[-+]?[0-9])|[ap]m$|(?<=[0-9])T(?=[0-9])"
-    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6})+|true|false|wahr|falsch|vrai|faux)",
+    rf"|(?:{_MONTHS})[^\W0-9]{{0,7}}+)++|true|false|wahr|falsch|vrai|faux)",
     re.IGNORECASE,
 )
 _ROUNDED = re.compile(r"[0-9]+([.,][0-9]+)?[eE]\+?[0-9]+")

@@ -29,7 +29,7 @@ class Matcher:
     def match(self, line: Line) -> Person | None:
         """None for a newcomer."""
         if holder := self._holder(line):
-            if line.name and not (_words(line.name) & _words(holder.name) or _shares_card(line, holder)):
+            if line.name and _words(line.name).isdisjoint(_words(holder.name)):  # The ID may have been reissued.
                 raise Conflict(f"the staff ID {line.staff_id!r} belongs to {holder.label}, who has another name")
             return holder
         if not line.name:

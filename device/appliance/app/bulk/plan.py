@@ -14,6 +14,7 @@ from appliance.domain.errors import ApplianceError, Conflict, Cure
 from appliance.domain.person import clean_consent
 from appliance.domain.shot import NewFace
 
+MOST_SHOTS = 2500  # Of about 15 KB each. They reach the daemon in one message, and cards wait while they are written.
 TRIES = 4  # To store it, while others keep changing the site.
 
 
@@ -42,6 +43,8 @@ def plan_import(
     planner = Planner(client, config, sheet.lines, read_photo, request.keep_withdrawn)
     for line in track(sheet.lines):
         planner.add(line)
+        if planner.shots > MOST_SHOTS:
+            raise ApplianceError(f"{request.source}: more than {MOST_SHOTS} new photos by line {line.number}; split it")
     planner.check_cards()
     bad_rows = sorted((*sheet.bad_rows, *planner.bad_rows), key=lambda row: row.line)
     bad_lines = {row.line for row in bad_rows}

@@ -58,7 +58,7 @@ class Planner:
         self.rows: list[RowChanges] = []
         self.bad_rows: list[BadRow] = []
         self.notes: list[str] = []
-        self.unchanged = 0
+        self.unchanged = self.shots = 0
 
     def add(self, line: Line) -> None:
         with self._collecting(line):
@@ -193,6 +193,7 @@ class Planner:
                 f"this face is already {f'enrolled as {twin.label}' if twin else f'on line {number - UNSTORED}'}"
             )
         gallery.put(UNSTORED + line.number, template_of(face))
+        self.shots += len(face.shots)
         return face
 
 

@@ -17,6 +17,7 @@ MOST_ROWS = 50_000
 MOST_LINES = 4 * MOST_ROWS  # That hold anything. It refuses a vast file before it is parsed.
 MOST_TITLES = 5  # More lone cells than this above the header are names.
 NAMES = (Column.NAME, Column.FIRST_NAME, Column.MIDDLE_NAME, Column.LAST_NAME)
+TERMS = (Column.GROUP, Column.FROM, Column.UNTIL, Column.FACTORS, Column.STATUS, Column.SUSPENDED)
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~).*$", re.MULTILINE)
 _RULE = re.compile(r"[-=_:*+ ]*|sep=.?")
 _STAFF = "(employees|staff|people|persons|records|rows|headcount|count|cards|active|inactive)"
@@ -64,10 +65,9 @@ class PersonRows:
             return True
         by_column = dict(zip(self._columns, row.cells, strict=False))
         name = " ".join(filter(None, (by_column.get(column) for column in NAMES))).casefold()[:300]
-        if _TOTAL.fullmatch(name) or (
-            _TOTAL.fullmatch(filled[0]) and (not name or name == filled[0] or name.isdecimal())
-        ):
-            return False
+        if _TOTAL.fullmatch(name) or (_TOTAL.fullmatch(filled[0]) and (not name or name.isdecimal())):
+            # A total has counts, where somebody called Sum has a group, a date or a status.
+            return bool(self._fitting({key: cell for key, cell in by_column.items() if key in TERMS and len(cell) > 1}))
         if len(filled) == 1 and _REMARK.search(filled[0]):
             return False
         if row.line > self._header.line or self._begun:

@@ -1,16 +1,19 @@
 """The worksheets of an XLSX, XLS or ODS file, as text.
 
 They are read in a child process with little memory, since a tiny file can unpack to gigabytes, or have one far cell
-for which calamine would lay out billions.
+for which calamine lays out up to a hundred million.
 """
 
 import io
 import json
+import re
 import resource
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
 from datetime import datetime
+from xml.etree import ElementTree
+from zipfile import ZipFile
 
 from appliance.domain.errors import ApplianceError
 
@@ -18,6 +21,7 @@ SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # A zip, and the container of
 MOST_MEMORY = 700 * 10**6
 MOST_SECONDS = 60
 EXACT_BELOW = 10**15  # Spreadsheets keep 15 digits of a number.
+ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def is_workbook(content: bytes) -> bool:
@@ -26,7 +30,7 @@ def is_workbook(content: bytes) -> bool:
 
 def read_workbook(content: bytes, source: str) -> dict[str, list[list[str]]]:
     """The rows of each visible worksheet, from row 1 on, by its name."""
-    too_large = ApplianceError(f"{source}: too large to read; copy its table to a new workbook, or save it as CSV")
+    too_large = ApplianceError(f"{source}: too large or too damaged to read; copy its table to a new workbook")
     try:
         child = subprocess.run(
             [sys.executable, "-P", "-m", __name__], input=content, capture_output=True, timeout=MOST_SECONDS
@@ -61,15 +65,34 @@ def _worksheets(content: bytes) -> dict[str, list[list[str]]] | str:
             if each.visible == calamine.SheetVisibleEnum.Visible and each.typ == calamine.SheetTypeEnum.WorkSheet:
                 sheet = workbook.get_sheet_by_name(each.name)
                 rows = [list(map(text, row)) for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)]
-                with suppress(calamine.MergedCellsNotSupported):
-                    # A group or a date that is merged over several rows holds for each of them.
-                    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
-                        for row in rows[top + 1 : bottom + 1]:
-                            row[left : left + 1] = rows[top][left : left + 1]
+                try:
+                    merged = [(top, bottom, left) for (top, left), (bottom, _) in sheet.merged_cell_ranges]
+                except calamine.MergedCellsNotSupported:
+                    merged = list(_merged_in_ods(content, each.name))
+                # A group or a date that is merged over several rows holds for each of them.
+                for top, bottom, left in merged:
+                    for row in rows[top + 1 : bottom + 1]:
+                        row[left : left + 1] = rows[top][left : left + 1]
                 worksheets[each.name] = rows
     except calamine.CalamineError as error:
         return str(error)
     return worksheets
+
+
+def _merged_in_ods(content: bytes, worksheet: str) -> Iterator[tuple[int, int, int]]:
+    """The first row, last row and column of each cell that spans rows, which calamine does not tell of this format."""
+    xml = ZipFile(io.BytesIO(content)).read("content.xml")
+    if not re.search(rb'number-rows-spanned="(?!1")', xml):
+        return
+    for table in ElementTree.fromstring(xml).iter(f"{ODS}table"):
+        top = 0
+        for row in table.iter(f"{ODS}table-row") if table.get(f"{ODS}name") == worksheet else ():
+            left = 0
+            for cell in row:
+                if (span := int(cell.get(f"{ODS}number-rows-spanned", 1))) > 1:
+                    yield top, top + span - 1, left
+                left += int(cell.get(f"{ODS}number-columns-repeated", 1))
+            top += int(row.get(f"{ODS}number-rows-repeated", 1))
 
 
 if __name__ == "__main__":

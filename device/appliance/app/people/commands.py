@@ -77,6 +77,5 @@ class RemovePerson(Command[Person]):
     def run(self, transaction: Transaction) -> Person:
         person = transaction.store.people.get(self.person, damaged_too=True)
         transaction.remove(person)
-        if not person.visitor:
-            transaction.store.people.remember_removal(person)
+        transaction.store.people.remember_removal(person)
         return person
