@@ -10,8 +10,6 @@ from support.broker import free_port
 SETTINGS = """\
 headers = {{ Authorization = "Bearer {token}" }}
 seed = 20300301
-# The document cannot say that a date exists or that a card is free, so a request that fits it may be refused.
-checks.positive_data_acceptance.enabled = false
 
 [[operations]]
 include-operation-id = "stream_events"
@@ -35,6 +33,8 @@ def test_generated_requests_find_no_crash_and_no_answer_that_the_document_lacks(
     with office.running("--camera", hall) as daemon:
         daemon.wait_for("console", state="ready")
         command = ["run", f"http://127.0.0.1:{port}/api/v1/openapi.json", "--checks", "all", "--no-color"]
+        # The document cannot say that a date exists or that a card is free, so a request that fits it may be refused.
+        command += ["--exclude-checks", "positive_data_acceptance"]
         # Revoking a token that it has found in a list would end its own run.
         command += ["--phases", phases, "--max-examples", examples, "--exclude-operation-id", "list_tokens"]
         run = subprocess.run(

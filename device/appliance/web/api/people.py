@@ -21,11 +21,11 @@ from appliance.domain.kinds import Factors, Spectrum
 from appliance.domain.person import Consent, Person
 from appliance.domain.shot import Shot
 from appliance.web.api.events import LogEntry, entries_of
-from appliance.web.api.routing import Body, next_page, operation
+from appliance.web.api.routing import Body, Name, next_page, operation
 from appliance.web.context import client, download
 
 Cards = Annotated[list[str], Field(max_length=MOST_CARDS)]
-Groups = Annotated[list[str], Field(max_length=1000, description="With none, they may enter at any time.")]
+Groups = Annotated[list[Name], Field(max_length=1000, description="With none, they may enter at any time.")]
 WhenText = Annotated[str, Field(min_length=1, description="A day, a day and a time, or like +2h, in the site's zone.")]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import wraps
-from typing import Any, TypeVar, get_type_hints
+from typing import Annotated, Any, TypeVar, get_type_hints
 from urllib.parse import urlencode
 
 from flask import Response, request
@@ -19,6 +19,7 @@ PREFIX = "/api/v1"
 BODY_LIMIT = "most_bytes"  # The attribute that `operation` gives a view that takes a body.
 MOST_BODY_BYTES = 2**20
 MOST_UPLOAD_BYTES = 48 * 2**20
+Name = Annotated[str, Field(max_length=200)]  # Of a group or a door.
 View = TypeVar("View", bound=Callable[..., Any])
 
 

@@ -17,7 +17,7 @@ from appliance.app.rules.editing import Rules
 from appliance.domain.actor import Permission
 from appliance.domain.checked import Checked
 from appliance.domain.dates import parse_date
-from appliance.web.api.routing import Body, operation
+from appliance.web.api.routing import Body, Name, operation
 from appliance.web.context import client
 
 
@@ -49,7 +49,9 @@ class GroupChange(Versioned):
     """When and where a group's members may enter."""
 
     schedule: str = Field(examples=["always"])
-    doors: list[str] | None = Field(default=None, max_length=MOST_DOORS, description="Left out, they stay as they are.")
+    doors: list[Name] | None = Field(
+        default=None, max_length=MOST_DOORS, description="Left out, they stay as they are."
+    )
 
 
 @operation("GET", "/rules", Permission.VIEW)
