@@ -49,7 +49,7 @@ $(VENV)/.demo: pyproject.toml constraints.txt | $(BIN)/pip
 	touch $@
 
 $(VENV)/.test: pyproject.toml constraints.txt | $(BIN)/pip
-	$(PIP) --editable '.[training,cluster,gpio,osdp,mqtt,console,webhooks,dev]'
+	$(PIP) --editable '.[training,cluster,gpio,osdp,mqtt,console,fleet,webhooks,dev]'
 	touch $@
 
 $(VENV)/.bench: $(VENV)/.test
@@ -64,6 +64,6 @@ $(OLDEST)/.test: pyproject.toml
 
 $(TRIXIE)/.test: pyproject.toml
 	$(PYTHON313) -m venv $(TRIXIE)
-	$(TRIXIE)/bin/pip install --quiet --editable '.[console,gpio,mqtt,osdp,webhooks]' 'numpy==2.2.*' \
+	$(TRIXIE)/bin/pip install --quiet --editable '.[console,fleet,gpio,mqtt,osdp,webhooks]' 'numpy==2.2.*' \
 		hypothesis pytest pytest-xdist selenium
 	touch $@

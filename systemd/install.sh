@@ -78,7 +78,7 @@ install_packages() {
 
 # Beside the release in use, which goes on running if this fails.
 build_release() {
-    local limits=() extras=console,gpio,mqtt,osdp,webhooks
+    local limits=() extras=console,fleet,gpio,mqtt,osdp,webhooks
     ! has_mlx90640 || extras+=,mlx90640
     # picamera2's compiled helpers are built for the system's NumPy, and newer OpenCV wheels demand NumPy 2.
     if [[ $("$python" -c 'import numpy; print(numpy.__version__)' 2>/dev/null) == 1.* ]]; then

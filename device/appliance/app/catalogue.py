@@ -13,6 +13,8 @@ from appliance.app.bulk.export import ExportPeople
 from appliance.app.bulk.withdrawn import GetWithdrawn
 from appliance.app.enrolment.check import CheckEnrolment
 from appliance.app.enrolment.command import Enrol
+from appliance.app.fleet import commands as fleet
+from appliance.app.fleet import joining, orders
 from appliance.app.log import queries as log
 from appliance.app.log.export import ExportLog
 from appliance.app.log.report import ExportReport, ReadReport, ReadReportPage
@@ -95,6 +97,22 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     automatic.CheckBackups,
     RestoreBackup,
     disclosures.NoteDisclosure,
+    # Several doors
+    fleet.GetPlace,
+    fleet.BecomeHead,
+    fleet.InviteDoor,
+    fleet.RemoveDoor,
+    fleet.LockDownDoor,
+    orders.ListDoors,
+    orders.GetDoorsHealth,
+    orders.AwaitDoors,
+    orders.UnlockDoor,
+    orders.TakeDoorPicture,
+    orders.GetDoorRegistration,
+    orders.TakeDoorCard,
+    joining.GetBelongings,
+    joining.GetFaceToBring,
+    joining.JoinFleet,
     # Operators and tokens
     login.ReadAccounts,
     login.NoteLogin,

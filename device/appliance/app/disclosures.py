@@ -1,12 +1,12 @@
 """Logging that something has left the site: an export, a backup or a picture."""
 
-from appliance.app.request import Command
+from appliance.app.request import LocalCommand
 from appliance.app.transaction import Transaction
 from appliance.domain.actor import Permission
 from appliance.domain.event import Event
 
 
-class NoteDisclosure(Command[None]):
+class NoteDisclosure(LocalCommand[None]):
     """Log what a query has given out. The client sends it, for each query that has a `logged_as`."""
 
     action = "log.note_disclosure"

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from pydantic import Field
 
-from appliance.app.lockdown import LOCKDOWN, mark_lockdown
-from appliance.app.request import Command, DoorOrder, Host, Query
+from appliance.app.lockdown import HEAD_ALONE, LOCKDOWN, mark_lockdown
+from appliance.app.request import Command, DoorOrder, Host, LocalCommand, Query
 from appliance.app.running_door import Picture, RunningDoor, Status
 from appliance.app.state import SiteState
 from appliance.app.transaction import Transaction
@@ -70,6 +70,9 @@ class Lockdown(Command[None]):
 
     on: bool
 
+    def suits_joined_door(self) -> bool:
+        return self.on
+
     def prepare(self, state: SiteState, door: RunningDoor | None) -> None:
         if self.on:
             with suppress(OSError):  # The database may yet keep it.
@@ -80,6 +83,7 @@ class Lockdown(Command[None]):
     def run(self, transaction: Transaction) -> None:
         state = "on" if self.on else "off"
         transaction.store.database.set(LOCKDOWN, state)
+        transaction.store.database.set(HEAD_ALONE, "")
         transaction.log(Event(kind=EventKind.LOCKDOWN, state=state))
         if not self.on:
             transaction.on_commit.append(transaction.state.lockdown.end)
@@ -98,7 +102,7 @@ class Lockdown(Command[None]):
                 raise Unavailable(f"the lockdown cannot be stored ({error.strerror}), {lasts}") from error
 
 
-class TrustClock(Command[None]):
+class TrustClock(LocalCommand[None]):
     """Take the clock as right, though the log has later entries from when it ran ahead."""
 
     action = "door.trust_clock"

@@ -6,6 +6,7 @@ from appliance.files import flush, give_to_owner
 from appliance.store.database import Database
 
 LOCKDOWN = "lockdown"  # The name of a setting, and of a file.
+HEAD_ALONE = "lockdown_alone"  # A setting: a head's lockdown is of its own door only.
 
 
 def mark_lockdown(home: Path) -> None:
@@ -24,12 +25,22 @@ class LockdownState:
 
     @property
     def on(self) -> bool:
-        return self._begun or (self._home / LOCKDOWN).exists() or self.in_database
+        return self.marked or self.in_database
 
     @property
     def in_database(self) -> bool:
         """This copy goes into backups."""
         return self._database.setting(LOCKDOWN) == "on"
+
+    @property
+    def everywhere(self) -> bool:
+        """At a head, whether it holds for all its doors."""
+        return self.marked or (self.in_database and not self._database.setting(HEAD_ALONE))
+
+    @property
+    def marked(self) -> bool:
+        """Whether it is kept outside the database. It needs no lock."""
+        return self._begun or (self._home / LOCKDOWN).exists()
 
     def begin(self) -> None:
         """In force at once, even if this then fails. It needs no lock."""

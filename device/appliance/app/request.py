@@ -54,6 +54,10 @@ class Query(Request[Reply], Generic[Reply]):
 class Command(Request[Reply], Generic[Reply]):
     """Changes the site in one transaction. The daemon runs it, or with no daemon the process that asks."""
 
+    def suits_joined_door(self) -> bool:
+        """A door that has joined a head refuses every command that does not say so, since it might widen access."""
+        return False
+
     def prepare(self, state: SiteState, door: RunningDoor | None) -> None:
         """Runs first, before the site is locked, so it must leave `state.store` alone. Slow work belongs here."""
 
@@ -62,6 +66,13 @@ class Command(Request[Reply], Generic[Reply]):
 
     def _route(self, host: "Host", actor: Actor) -> Reply:
         return host.run_command(self, actor)
+
+
+class LocalCommand(Command[Reply], Generic[Reply]):
+    """A command that has no say in who may enter, and so runs at a joined door too."""
+
+    def suits_joined_door(self) -> bool:
+        return True
 
 
 class DoorOrder(Request[Reply], Generic[Reply]):

@@ -92,6 +92,10 @@ class Picture(Checked):
 class RunningDoor(Protocol):
     """What the daemon offers to orders and to integrations. A `deadline` is a time on the monotonic clock."""
 
+    @property
+    def fleet(self) -> object:
+        """The link to its doors or to its head, if it has either."""
+
     def status(self) -> Status: ...
 
     def picture(self) -> Picture: ...

@@ -1,15 +1,17 @@
 """An open site: its store, its config, and what is kept in memory to mirror the store."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from appliance.app.clock import local_time
 from appliance.app.faults.reserve import draw_on_reserve
 from appliance.app.lockdown import LockdownState
 from appliance.app.site import Site
 from appliance.config.file import Config
+from appliance.domain.errors import Conflict, Cure
 from appliance.domain.person import Person
 from appliance.store.store import Store
 
@@ -18,6 +20,9 @@ if TYPE_CHECKING:
     from appliance.arrays import Vectors
     from appliance.recognition.bundle import Bundle
     from appliance.recognition.gallery import Gallery
+
+FleetRole: TypeAlias = Literal["head", "door"]
+ROLE = "fleet_role"  # A setting, which a single door lacks.
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ class SiteState:
         draw_on_reserve(site.home)  # Even opening the database takes room.
         self.store = site.store(upgrade)
         self.lockdown = LockdownState(site.home, self.store.database)
+        # At a head: whether a door whose log has not been read may have let this user in.
+        self.may_be_in_use: Callable[[int], bool] = lambda number: False
         self._changes = 0
         self._last_change: dict[int, int] = {}  # By user number.
         self._preloaded: PreloadedGallery | None = None
@@ -61,6 +68,17 @@ class SiteState:
     def passes(self) -> dict[int, Person]:
         """The visitors, by user number."""
         return {person.number: person for person in self.store.people.visitors()}
+
+    @property
+    def role(self) -> FleetRole | None:
+        """None for a single door."""
+        stored = self.store.database.setting(ROLE)
+        return None if stored is None else "head" if stored == "head" else "door"
+
+    def require_own_people(self) -> None:
+        """A joined door's people are its head's."""
+        if self.role == "door":
+            raise Conflict("this door has joined a head, and itself only suspends people and locks down", Cure.ASK_HEAD)
 
     @property
     def local_time(self) -> datetime | None:

@@ -24,6 +24,7 @@ class Transaction:
     records_only: set[int] = field(default_factory=set)  # Those of them with no pass and the same face, who need none.
     roll_changed: bool = False  # Someone was added or removed, so the ledger is out of date.
     erased: bool = False  # Old pages of the database may hold what was erased.
+    renumbered: bool = False  # User numbers have other holders now, so the access record is of no more use.
     on_commit: list[Callable[[], None]] = field(default_factory=list)  # To run before anyone is told.
     afterwards: list[Callable[[], object]] = field(default_factory=list)  # To run once the lock is free again.
 

@@ -33,7 +33,8 @@ class SiteWriter:
 
     def __init__(self, state: SiteState, publish: Callable[[Event], None] = lambda event: None) -> None:
         self._state, self._publish = state, publish
-        self.door = state.store.log.door
+        # Each is told, under the lock, whom a committed change has touched and what it has logged.
+        self.followers: list[Callable[[set[int], list[Event]], None]] = []
         self._lock = threading.RLock()
         self._tidying = threading.Lock()
         self._ledger_due = self._scrub_due = False
@@ -47,6 +48,10 @@ class SiteWriter:
         self._repeats = RepeatFolder()
         self._unlogged: deque[Event] = deque(maxlen=MOST_UNLOGGED)  # They wait for the database to work again.
         self.halted: str | None = None  # Why whatever was written now would be lost.
+
+    @property
+    def door(self) -> str:
+        return self._state.store.log.door
 
     @contextmanager
     def locked(self) -> Iterator[SiteState]:
@@ -65,18 +70,24 @@ class SiteWriter:
                 yield transaction
             for step in transaction.on_commit:
                 step()
+            if transaction.renumbered:
+                self.keeper.start_afresh()
             self._ledger_due |= transaction.roll_changed
             self._scrub_due |= transaction.erased
             if state.store.bundle != bundle:
                 state.follow_bundle()
             for number in transaction.touched - transaction.records_only:
                 state.refresh(number)
+            for follower in self.followers:
+                follower(transaction.touched, transaction.events)
             for event in transaction.events:
                 self._publish(event)
 
     def run(self, command: Command[Reply], actor: str, door: RunningDoor | None = None) -> Reply:
         command.prepare(self._state, door)
         with self.transaction(actor) as transaction:
+            if not command.suits_joined_door():
+                transaction.state.require_own_people()
             reply = command.run(transaction)
         for step in transaction.afterwards:
             step()

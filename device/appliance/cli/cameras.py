@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from appliance.cli.options import CameraOption, ConsentOption, asked_consent, site_client, site_networks, the_site
+from appliance.cli.options import (
+    AtDoorOption,
+    CameraOption,
+    ConsentOption,
+    asked_consent,
+    site_client,
+    site_networks,
+    the_site,
+)
 from appliance.cli.output import Guide, JsonOption, say, say_json, warn
 from appliance.domain.errors import ApplianceError
 
@@ -21,6 +29,7 @@ def cameras(
         Path | None, typer.Option(metavar="FILE", help="Save what the door's cameras see, with the face boxed.")
     ] = None,
     camera: CameraOption = None,
+    door: AtDoorOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List the attached cameras with their config lines, or take a snapshot.
@@ -29,8 +38,10 @@ def cameras(
     """
     from appliance.capture.attached import attached
 
+    if door and (camera or not snapshot):
+        raise ApplianceError("--door goes with --snapshot FILE, and not with --camera")
     if snapshot:
-        _snapshot(snapshot, camera, as_json)
+        _snapshot(snapshot, camera, door, as_json)
         return
     if camera:
         raise ApplianceError("--camera goes with --snapshot FILE")
@@ -124,15 +135,16 @@ def record(
         say(f"Recorded {recorder.moments} shots of {name} in {folder}. They are not encrypted.")
 
 
-def _snapshot(path: Path, camera: str | None, as_json: bool) -> None:
-    from appliance.app.camera import door_frames
-    from appliance.capture.registration import Registration
+def _snapshot(path: Path, camera: str | None, door: str | None, as_json: bool) -> None:
+    from appliance.app.camera import door_frames, door_registration
     from appliance.recognition.pipeline import FacePipeline
     from appliance.tools.snapshot import snapshot
 
     site, path = the_site(), _picture_path(path)
-    pipeline = FacePipeline(site_networks(), site.config().recognition.min_face_width, Registration.load(site.home))
-    with site_client() as client, closing(door_frames(client, camera, paced=False)) as frames:
+    with site_client() as client, closing(door_frames(client, camera, paced=False, door=door)) as frames:
+        pipeline = FacePipeline(
+            site_networks(), site.config().recognition.min_face_width, door_registration(client, door)
+        )
         frame, picture = snapshot(frames, pipeline)
     _save_picture(path, picture)
     flaw, silent = pipeline.last.flaw, [spectrum for spectrum, other in frame.others.items() if other is None]

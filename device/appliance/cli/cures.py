@@ -36,6 +36,8 @@ CURES = {
     Cure.ADD_SHOTS: "run `appliance enroll user:{user}`",
     Cure.DROP_SHOT: "run `appliance people set user:{user} --drop-shot N`, then `appliance enroll user:{user}`",
     Cure.CHANGE_TERMS: "see `appliance people set --help`",
+    Cure.ASK_HEAD: "do this at the head",
+    Cure.MAKE_HEAD: "`appliance fleet init` makes it one",
     Cure.SET_PIN: "`appliance people set user:{user} --pin` sets a new one",
 }
 

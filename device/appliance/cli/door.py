@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from appliance.cli.options import read_pin, site_client, the_site
+from appliance.cli.options import AtDoorOption, read_pin, say_confirmation, site_client, the_site
 from appliance.cli.output import JsonOption, say, say_json, say_table, warn
-from appliance.domain.errors import ApplianceError
+from appliance.domain.actor import DOOR
+from appliance.domain.errors import ApplianceError, StoreFailed
 
 if TYPE_CHECKING:
     from appliance.domain.event import Event
@@ -54,7 +55,8 @@ def run(
             if as_json:
                 say_json(wording.as_json(event, zone))
             else:
-                say(f"{zone.stamp(event.time, '%H:%M:%S')} {wording.sentence(event)}")
+                where = f" [{event.door}]" * (event.door != DOOR)
+                say(f"{zone.stamp(event.time, '%H:%M:%S')}{where} {wording.sentence(event)}")
 
     with Daemon(the_site(), camera, [show]) as daemon:
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -114,15 +116,17 @@ def cards(as_json: JsonOption = False) -> None:
         say_table(("Last", "Tries", "Card", "Hex", "Facility:number", "May be"), rows)
 
 
-def status(as_json: JsonOption = False) -> None:
+def status(door: AtDoorOption = None, as_json: JsonOption = False) -> None:
     """Show the state of the running door.
 
     Example: appliance status --json
     """
     from appliance.app.door_orders import GetStatus
+    from appliance.app.fleet.orders import other_door, status_of
 
     with site_client() as client:
-        now = client.send(GetStatus())
+        door = other_door(client, door)
+        now = status_of(client, door) if door else client.send(GetStatus())
     if as_json:
         say_json({"event": "status"} | now.model_dump(mode="json"))
         return
@@ -141,28 +145,39 @@ def status(as_json: JsonOption = False) -> None:
     say_table(("door", now.door), [row for row in rows.items() if row[1]])
 
 
-def unlock() -> None:
+def unlock(door: AtDoorOption = None) -> None:
     """Release the lock for the usual time. The log says who asked.
 
     Example: appliance unlock
     """
     from appliance.app.door_orders import Unlock
+    from appliance.app.fleet.orders import UnlockDoor, other_door
 
     with site_client() as client:
-        client.send(Unlock())
+        door = other_door(client, door)
+        client.send(UnlockDoor(door=door) if door else Unlock())
     say("Released.")
 
 
-def lockdown(switch: Annotated[Switch, typer.Argument(case_sensitive=False)]) -> None:
+def lockdown(switch: Annotated[Switch, typer.Argument(case_sensitive=False)], door: AtDoorOption = None) -> None:
     """Let nobody in until further notice, restarts included. The way out stays free.
+
+    At a head it concerns all doors, unless one is named.
 
     Example: appliance lockdown on
     """
     from appliance.app.door_orders import Lockdown
+    from appliance.app.fleet.commands import LockDownDoor
+    from appliance.app.fleet.orders import own_lockdowns
 
+    on = switch == Switch.on
     with site_client() as client:
-        client.send(Lockdown(on=switch == Switch.on))
-    say(f"Lockdown is {switch}.")
+        client.send(Lockdown(on=on) if door is None else LockDownDoor(door=door, on=on))
+        say(f"Lockdown is {switch}{f' at {door}' if door else ''}.")
+        with suppress(StoreFailed):  # A lockdown needs no database, and has begun all the same.
+            say_confirmation(client)
+        if not on and (still := own_lockdowns(client)):
+            warn(f"Still in a lockdown of their own, which --door ends: {', '.join(still)}.")
 
 
 def trust_clock() -> None:
@@ -187,7 +202,8 @@ def reload() -> None:
 
     with site_client() as client:
         waiting = client.send(Reload())
-    say("Reloaded.")
+        say("Reloaded.")
+        say_confirmation(client)
     if waiting:
         warn(f"Restart the daemon to apply {', '.join(waiting)}.")
 

@@ -7,6 +7,7 @@ import typer
 
 from appliance.cli.cures import with_cure
 from appliance.cli.options import (
+    AtDoorOption,
     CameraOption,
     ConsentOption,
     FactorsName,
@@ -56,6 +57,7 @@ def enroll(
         bool, typer.Option("--replace", help="Discard the shots enrolled before, and with --card the cards.")
     ] = False,
     camera: CameraOption = None,
+    door: AtDoorOption = None,
     folder: Annotated[
         Path | None,
         typer.Option("--import", metavar="DIR", help="Enrol everyone: a folder of photos for each."),
@@ -74,6 +76,8 @@ def enroll(
 
     if folder and (name or staff_id or card or pin or factors or camera):
         raise ApplianceError("--import takes no name, ID, card, PIN, factors or camera: the folders name the people")
+    if door and (camera or folder):
+        raise ApplianceError("--door uses that door's camera and reader, so it goes with neither --camera nor --import")
     if name is None and not folder:
         raise ApplianceError("give a NAME to enrol, or --import DIR")
     if factors == FactorsName.credential and (paths or camera):
@@ -86,7 +90,7 @@ def enroll(
             consent=asked_consent(consent),
             staff_id=staff_id,
             factors=factors and factors.value,
-            cards=presented_cards(card),
+            cards=presented_cards(card, door),
             groups=tuple(group) if group else None,
             valid_from=typed_when("--from", valid_from),
             valid_until=typed_when("--until", valid_until),
@@ -99,7 +103,7 @@ def enroll(
         client.send(CheckEnrolment(terms=request))
         reading = None
         if factors != FactorsName.credential:
-            reading = reader.from_paths(paths) if paths else reader.from_camera(Guide(), camera)
+            reading = reader.from_paths(paths) if paths else reader.from_camera(Guide(), camera, door)
         person = _store(client, request, reading, as_json)
     if reading and not reader.networks.liveness and not person.has_credential:
         warn(

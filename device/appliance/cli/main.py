@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli import backup, cameras, demo, doctor, door, enroll, log, models, people, verify, visitors
+from appliance.cli import backup, cameras, demo, doctor, door, enroll, fleet, log, models, people, verify, visitors
 from appliance.cli.accounts import console, operators, tokens
 from appliance.cli.cures import with_cure
 from appliance.cli.output import say, warn
@@ -19,6 +19,7 @@ EXTRAS = {
     "osdp": ("osdp", "serial"),
     "mqtt": ("paho",),
     "console": ("flask", "cheroot", "flask_openapi3", "prometheus_client", "tomlkit"),
+    "fleet": ("nats",),
     "webhooks": ("standardwebhooks",),
 }
 
@@ -46,6 +47,7 @@ app.add_typer(people.app, name="people")
 app.add_typer(visitors.app, name="visitors")
 app.add_typer(models.app, name="models")
 app.add_typer(console.app, name="console")
+app.add_typer(fleet.app, name="fleet")
 app.add_typer(operators.app, name="operators")
 app.add_typer(tokens.app, name="tokens")
 

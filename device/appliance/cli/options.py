@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from appliance.cli.output import warn
+from appliance.cli.output import say, warn
 from appliance.domain.errors import ApplianceError
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ SpectrumOption = Annotated[
     SpectrumName, typer.Option(case_sensitive=False, help="The light the pictures were taken in.")
 ]
 CameraOption = Annotated[str | None, typer.Option(metavar="SOURCE", help="Use this camera, not the door's.")]
+AtDoorOption = Annotated[str | None, typer.Option(metavar="NAME", help="At a head, the door that is meant.")]
 ConsentOption = Annotated[str | None, typer.Option(help="How and when the person agreed.")]
 PersonArgument = Annotated[
     str, typer.Argument(help="A name, a staff ID or a user number. user:7 is always the number.")
@@ -110,16 +111,16 @@ def asked_consent(given: str | None) -> str:
     return clean_consent(given or "")
 
 
-def presented_cards(typed: list[str] | None) -> tuple[str, ...]:
+def presented_cards(typed: list[str] | None, door: str | None = None) -> tuple[str, ...]:
     """The word `reader` stands for the next card that the door's reader reads."""
-    return tuple(_card_from_reader() if card.lower() == "reader" else card for card in typed or ())
+    return tuple(_card_from_reader(door) if card.lower() == "reader" else card for card in typed or ())
 
 
-def _card_from_reader() -> str:
+def _card_from_reader(door: str | None) -> str:
     from appliance.tools.wiring_test import await_card
 
     with site_client() as client:
-        card = await_card(client, warn)
+        card = await_card(client, warn, door)
     if card is None:
         raise ApplianceError("no card was presented; `appliance doctor --walk` checks the reader")
     warn(f"Read card {card}.")
@@ -154,6 +155,14 @@ def new_pin_hash() -> str:
     from appliance.domain.credential import clean_pin, hash_secret
 
     return hash_secret(clean_pin(read_pin(new=True)))
+
+
+def say_confirmation(client: "Client", user: int | None = None, tell: Callable[[str], None] = say) -> None:
+    """At a head, which doors have confirmed the change that has just been made."""
+    from appliance.app.fleet.orders import confirmation
+
+    if told := str(confirmation(client, user)):
+        tell(told)
 
 
 def warn_of_damage(client: "Client") -> None:

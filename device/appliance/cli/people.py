@@ -16,6 +16,7 @@ from appliance.cli.options import (
     UntilOption,
     new_pin_hash,
     presented_cards,
+    say_confirmation,
     site_client,
     the_site,
     typed_when,
@@ -162,8 +163,9 @@ def change(
         if drop_shot:
             _separate_shots(client, found)
         saved = client.send(request.model_copy(update={"person": found.id}))
-    access = ", ".join(terms(saved.person)) or "always"
-    say(f"Changed {saved.person.name}, user {saved.person.number}. Access: {access}.")
+        access = ", ".join(terms(saved.person)) or "always"
+        say(f"Changed {saved.person.name}, user {saved.person.number}. Access: {access}.")
+        say_confirmation(client, found.number)
     for note in saved.notes:
         warn(note)
     warn_of_clock(saved.person)
@@ -196,7 +198,8 @@ def remove(person: PersonArgument, yes: Annotated[bool, typer.Option("--yes", he
             say("Nobody was removed.")
             raise typer.Exit(1)
         client.send(RemovePerson(person=found.id))
-    say(f"Removed {found.name}.")
+        say(f"Removed {found.name}.")
+        say_confirmation(client, found.number)
 
 
 app.command("import")(roster.import_people)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from appliance.app.bulk.request import Column, ImportRequest
-from appliance.cli.options import ConsentOption, asked_consent, site_client, warn_of_damage
+from appliance.cli.options import ConsentOption, asked_consent, say_confirmation, site_client, warn_of_damage
 from appliance.cli.output import JsonOption, say, say_json, tracked, warn
 from appliance.domain.dates import DateOrder
 from appliance.domain.errors import ApplianceError
@@ -64,6 +64,7 @@ def import_people(
             agreed = asked_consent(consent) if report.needs_consent and approval == report.approval else None
             carry_out(client, plan, agreed, approval)
             _show_rows(report, as_json, "imported")
+            say_confirmation(client, tell=warn if as_json else say)
     for note in report.notes:
         warn(note)
     (warn if as_json else say)(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from appliance.config import backup, cameras, console, door, faces, mqtt, webhooks
+from appliance.config import backup, cameras, console, door, faces, fleet, mqtt, webhooks
 from appliance.domain.errors import ApplianceError, describe_invalid
 
 MAX_BYTES = 2**20
@@ -24,6 +24,7 @@ class Config(
     mqtt.MqttSections,
     webhooks.WebhookSections,
     backup.BackupSections,
+    fleet.FleetSections,
 ):
     """The whole of a site's config.toml."""
 

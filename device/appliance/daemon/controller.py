@@ -21,7 +21,7 @@ from appliance.daemon.unknown_cards import UnknownCards
 from appliance.domain.actor import DOOR
 from appliance.domain.credential import FRESH_SECONDS, Card, Credential, Pin, QrCode, secret_matches
 from appliance.domain.errors import ApplianceError, Unavailable
-from appliance.domain.event import Event, EventKind, EventReason, fault_event
+from appliance.domain.event import Event, EventKind, EventReason, FieldChange, fault_event
 from appliance.domain.person import Person
 from appliance.domain.reasons import Reason
 from appliance.domain.when import has_begun, has_ended
@@ -230,6 +230,9 @@ class AccessController:
         """They are looked up again, since the PIN may have been withdrawn while it was being hashed."""
         person = self._state.store.people.by_number(user)
         if person and person.pin and person.pin.hash == matched:
+            if person.pin.wrong_guesses > 1 and self._state.role == "door":  # So that its head takes them back too.
+                forgiven = FieldChange(field="wrong_guesses", old=person.pin.wrong_guesses - 1, new=0)
+                self._writer.record(Event(kind=EventKind.CHANGED, person=named(person), changes=(forgiven,)))
             return self._count_guesses(person, 0)
         return Decision(Reason.WRONG_PIN)
 

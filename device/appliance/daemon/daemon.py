@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from appliance.access.decision import Decision
@@ -23,6 +24,7 @@ from appliance.daemon.backup_timer import BackupTimer
 from appliance.daemon.console_host import ConsoleHost
 from appliance.daemon.controller import AccessController, AttemptTag, HeldUp, require_in_time
 from appliance.daemon.door_loop import DoorLoop
+from appliance.daemon.fleet_host import FleetHost
 from appliance.daemon.housekeeper import Housekeeper
 from appliance.daemon.no_vision import NoVision
 from appliance.daemon.outbox import Listener, Outbox
@@ -83,7 +85,7 @@ class Daemon:
                 from appliance.integrations import mqtt
 
                 self._bridge = parts.enter_context(closing(mqtt.Bridge(config.mqtt, site.home, self, writer.record)))
-                listeners = [*listeners, self._bridge.hear]
+                listeners = [*listeners, partial(self._if_own, self._bridge.hear)]
             self._webhooks: dict[str, Webhook] = {}
             for name, settings in config.webhooks.items():
                 from appliance.integrations import webhooks
@@ -112,6 +114,7 @@ class Daemon:
             wiring = Wiring(config, self.loop, self._controller.read, self._report, self._finish)
             self._links = parts.enter_context(closing(wiring)).links
             self._console = parts.enter_context(closing(ConsoleHost(writer)))
+            self._fleet = FleetHost(writer, self, self._relay, self.watch.note)
             self._parts = parts.pop_all()
 
     def __enter__(self) -> "Daemon":
@@ -122,8 +125,9 @@ class Daemon:
 
     def run(self) -> None:
         """Until `stop`, or the end of a recording."""
-        with closing(ControlServer(self._state.site, self)):
+        with closing(ControlServer(self._state.site, self)), closing(self._fleet):
             self.announce_start()
+            self._fleet.follow()
             self._console.follow()
             if self._bridge:
                 self._bridge.start()
@@ -170,6 +174,7 @@ class Daemon:
                 self.record(Event(kind=EventKind.LOCKDOWN, state="on", actor=actor.name))
             raise
         self._console.follow_accounts()
+        self._fleet.follow()
         return reply
 
     def run_order(self, order: DoorOrder[Reply], actor: Actor) -> Reply:
@@ -186,6 +191,11 @@ class Daemon:
 
     # As the running door.
 
+    @property
+    def fleet(self) -> object:
+        self._fleet.follow()  # An order may come while the daemon is still starting.
+        return self._fleet.service
+
     def status(self) -> Status:
         """Waits on nothing."""
         state, config = self.loop.state, self._state.config
@@ -194,6 +204,7 @@ class Daemon:
         inputs: dict[Any, bool] = {name: name in state.active for name, line in config.inputs if line}
         links: dict[str, Any] = {**self._links, "mqtt": self._bridge, "console": self._console.setup and self._console}
         links |= self._webhooks
+        links |= {self._fleet.link: self._fleet} if self._fleet.link else {}
         usual: Any = "fault" if "database or key" in faults else "free access" if free else "normal"
         return Status(
             door="lockdown" if state.lockdown else usual,
@@ -294,12 +305,21 @@ class Daemon:
             self._controller.change_gallery()
         elif event.reason == EventReason.STORE_FAILED:
             self.watch.inspect_soon()
+        self._relay(event)
+
+    def _relay(self, event: Event) -> None:
+        """At a head, the other doors' events come straight here."""
         for outbox in self._outboxes:
             outbox.post(event)
 
     def _decided(self, decision: Decision, tag: AttemptTag) -> None:
         self.loop.decide(decision, tag)
         self._pictures.note(decision, tag.id)
+
+    def _if_own(self, listener: Listener, event: Event) -> None:
+        """For a listener that shows this door's state."""
+        if event.door == self._writer.door:
+            listener(event)
 
     def _report(self, event: Event) -> None:
         self._writer.publish(event)

@@ -39,6 +39,8 @@ class Cure(StrEnum):
     DROP_SHOT = auto()
     CHANGE_TERMS = auto()
     SET_PIN = auto()
+    ASK_HEAD = auto()
+    MAKE_HEAD = auto()
     NAME_COLUMN = auto()
     NAME_WORKSHEET = auto()
     GIVE_DATE_ORDER = auto()

@@ -32,6 +32,7 @@ class EventKind(StrEnum):
     MQTT = auto()
     WEBHOOK = auto()
     CONSOLE = auto()
+    FLEET = auto()  # Also a door's invitation, joining and removal.
     # Administration.
     CREATED = auto()
     RESTORED = auto()
@@ -74,6 +75,8 @@ class EventReason(StrEnum):
     DATABASE_OR_KEY = "database or key"
     CONFIG_SET_ASIDE = "bad config"
     DISK_FULL = "disk full"
+    SILENT_DOOR = "silent door"
+    RESTORED_RULES = "restored rules"
     # Why a remote unlock was refused.
     REMOTE_UNLOCK_OFF = "remote unlock is off"
     NO_TICKET = "the command has no ticket"
@@ -84,6 +87,7 @@ class EventReason(StrEnum):
     PASS_USED_UP = "the pass is used up"
     PASS_UNUSED = "the pass has long been unused"
     PASS_ENDED = "the pass has ended"
+    LEARNED_FROM_DOOR = "a door knew of this, from after the backup"
 
     FACE_WANTED = "look at the camera"
     HOLD_STILL = "hold still for a moment"
@@ -97,6 +101,7 @@ class EventReason(StrEnum):
     GARBLED_READ = "a reader sent neither a card nor a key"
     MISREAD_CARD = "an unknown card may be an enrolled one, read in another way"
     NOT_SENT_TO_PANEL = "a grant was not sent to the panel"
+    LOG_GAP = "a door's log has a gap"
     OTHER = "another reason"
 
 

@@ -10,7 +10,9 @@ Factors: TypeAlias = Literal["face", "credential+face", "credential"]
 # The door's switches, its alarms, and why its lock is released.
 Input: TypeAlias = Literal["exit", "contact", "tamper", "fire"]
 Alarm: TypeAlias = Literal["fire", "tamper", "forced", "held open", "lost card", "guessing"]
-# Alarms about the site's own files.
-SiteAlarm: TypeAlias = Literal["damaged data", "database or key", "bad config", "disk full"]
+# Alarms about the site's own files, and a head's about its doors.
+SiteAlarm: TypeAlias = Literal[
+    "damaged data", "database or key", "bad config", "disk full", "silent door", "restored rules"
+]
 ALARMS: tuple[Alarm | SiteAlarm, ...] = (*get_args(Alarm), *get_args(SiteAlarm))
 Cause: TypeAlias = Literal["fire", "exit button", "grant", "unlock order", "free access"]

@@ -55,6 +55,7 @@ class Reason(StrEnum):
     NOT_YET_VALID = "this person's access has not begun"
     EXPIRED = "this person's access has ended"
     NO_GROUP = "none of this person's groups is in the config"
+    OTHER_DOORS = "none of this person's groups opens this door"
     OUT_OF_HOURS = "outside this person's hours"
     NEEDS_CREDENTIAL_NOW = "at this time a card or PIN is needed too"
     NEEDS_FACE_NOW = "at this time a card or PIN alone is not enough"

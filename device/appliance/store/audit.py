@@ -60,7 +60,8 @@ class AuditLog:
 
     def add_all(self, events: Sequence[Event]) -> int:
         """Gives the last one's sequence."""
-        return self._append([self._as_row(event) for event in events], max(event.time for event in events))
+        own = (event.time for event in events if event.door in (None, self.door))  # Another door's clock may be wrong.
+        return self._append([self._as_row(event) for event in events], max(own, default=0))
 
     def drafted(self) -> list[Any]:
         """Every entry without its place in the chain, for `add_drafted` of another log."""

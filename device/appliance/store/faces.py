@@ -69,11 +69,16 @@ class FaceRepository:
         numbered = dict(enumerate(face.shots, last + 1))
         for number, new in numbered.items():
             shot = Shot(number=number, spectra=tuple(new.crop.pictures), time=time.time(), quality=new.quality)
-            crop = self._seal(person, "crop", new.crop) if keep_crops else None
-            row = [person, number, self._seal(person, "shot", shot), crop]
-            self._database.run("INSERT INTO shots VALUES (?, ?, ?, ?)", row)
+            self.put_shot(person, shot, new.crop if keep_crops else None)
         self.save_vectors(person, face.bundle, {number: new.vectors for number, new in numbered.items()})
         self._forget_other_bundles(person, face.bundle)
+
+    def put_shot(self, person: int, shot: Shot, crop: Crop | None) -> None:
+        row = [person, shot.number, self._seal(person, "shot", shot), crop and self._seal(person, "crop", crop)]
+        self._database.run("INSERT INTO shots VALUES (?, ?, ?, ?)", row)
+
+    def drop_crops(self, person: int) -> None:
+        self._database.run("UPDATE shots SET crop = NULL WHERE person = ?", [person])
 
     def save_vectors(self, person: int, bundle: str, vectors: Mapping[int, PackedVectors]) -> None:
         """In place of what these shots had for this bundle."""

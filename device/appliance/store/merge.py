@@ -16,13 +16,12 @@ from appliance.domain.person import Person
 from appliance.store.access_record import Recorded, changes_made, set_changes_made, with_recorded_shots
 from appliance.store.audit import LOG_END, LOG_START
 from appliance.store.ledger import Ledger
-from appliance.store.people import TOMBSTONE
+from appliance.store.people import NOBODY, TOMBSTONE
 from appliance.store.store import Store
 from appliance.store.usage import RUNNING
 
 Value = TypeVar("Value")
 WITH_THE_LOG = (LOG_START, LOG_END, RUNNING)
-NOBODY = "spent-"  # Starts the id of a number that was given out, to whom is no longer known.
 
 
 @dataclass(frozen=True)

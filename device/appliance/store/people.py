@@ -15,6 +15,7 @@ from appliance.store.database import Database
 from appliance.store.ledger import Ledger
 
 TOMBSTONE = bytes(32)
+NOBODY = "spent-"  # Starts the id of a number that was given out, to whom is not known here.
 PERSONAL_TABLES = ("records", "handles", "templates", "shot_vectors", "shots", "last_uses")
 MOST_NAMED = 10  # In the error for a reference that fits several people.
 _RECORDS = "SELECT number, salt, sealed FROM records JOIN people ON number = person"
@@ -123,7 +124,8 @@ class PeopleRepository:
         self._database.run("INSERT INTO people (id, salt) VALUES (?, ?)", [identity, os.urandom(len(TOMBSTONE))])
         return identity, self._database.value("SELECT last_insert_rowid()")
 
-    def save(self, person: Person) -> None:
+    def save(self, person: Person, unique: bool = True) -> None:
+        """Without `unique`, for a head's records, of which two may clash until both have arrived."""
         database = self._database
         handles = [("name", name_key(person.name)), *(("card", card_key(card.number)) for card in person.cards)]
         if person.staff_id:
@@ -132,7 +134,8 @@ class PeopleRepository:
             handles.append(("visitor", ""))
         with database.transaction():
             database.run("DELETE FROM handles WHERE person = ?", [person.number])
-            self._require_unique(person)
+            if unique:
+                self._require_unique(person)
             for handle in handles:
                 database.run("INSERT INTO handles VALUES (?, ?)", [self._digest(*handle), person.number])
             sealed = database.vault.seal(self.salt(person.number), "record", person.model_dump_json().encode())
@@ -163,7 +166,9 @@ class PeopleRepository:
         return "#" + self._database.vault.digest("fingerprint", self.salt(number) + value.encode()).hex()[:6]
 
     def ledger(self) -> Ledger:
-        removed = self._database.run("SELECT id FROM people WHERE salt = ?", [TOMBSTONE])
+        removed = self._database.run(
+            "SELECT id FROM people WHERE salt = ? AND id NOT GLOB ?", [TOMBSTONE, f"{NOBODY}*"]
+        )
         highest = self._database.value("SELECT coalesce(max(number), 0) FROM people")
         return Ledger(highest=highest, removed=frozenset(identity for (identity,) in removed))
 

@@ -12,7 +12,7 @@ from appliance.store.log.index import INDEX_TABLES
 from appliance.store.store import Store
 
 # A row lost from one of these lets nobody in. Any other table must be whole, since it may hold a removal or a lockdown.
-MAY_LOSE_ROWS = ("log", "milestones", "last_uses", "records", *FACE_TABLES)
+MAY_LOSE_ROWS = ("log", "milestones", "last_uses", "holdings", "records", *FACE_TABLES)
 LONGEST_GAP = 2**32  # Of rowids, after which a table is taken to have ended.
 
 

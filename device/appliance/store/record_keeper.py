@@ -15,8 +15,8 @@ from appliance.store.access_record import (
     set_changes_made,
     with_recorded_shots,
 )
-from appliance.store.merge import NOBODY, readable
-from appliance.store.people import TOMBSTONE
+from appliance.store.merge import readable
+from appliance.store.people import NOBODY, TOMBSTONE
 from appliance.store.store import Store
 
 SITE_CHANGES = (EventKind.LOCKDOWN, EventKind.CONSOLE, EventKind.OPERATOR, EventKind.TOKEN, EventKind.BUNDLE)
@@ -73,6 +73,12 @@ class RecordKeeper:
                     "if the database was put back from a copy, check who has access"
                 )
                 store.log.add(fault_event(EventReason.DAMAGED_DATA, message))
+
+    def start_afresh(self) -> None:
+        """Under the lock, once user numbers have changed hands."""
+        self.record.mark_behind(True)
+        self.record.path.unlink(missing_ok=True)
+        self.start()
 
     def mend(self) -> None:
         """Without the lock, which it takes for a moment at a time."""

@@ -32,15 +32,15 @@ class UsageClock:
                 "INSERT OR IGNORE INTO milestones SELECT sequence, ? FROM log ORDER BY sequence DESC LIMIT 1", [running]
             )
 
-    def unused_face(self, seconds: float) -> int | None:
-        """Someone with a stored face who has not entered for this long."""
-        number: int | None = self._database.value(
+    def unused_faces(self, seconds: float) -> list[int]:
+        """Those with a stored face who have not entered for this long."""
+        rows = self._database.run(
             "SELECT person FROM last_uses AS own WHERE running <= ? AND ("
             "EXISTS (SELECT 1 FROM templates WHERE person = own.person) OR "
-            "EXISTS (SELECT 1 FROM shots WHERE person = own.person)) LIMIT 1",
+            "EXISTS (SELECT 1 FROM shots WHERE person = own.person))",
             [self.running - seconds],
         )
-        return number
+        return [number for (number,) in rows]
 
     def unused(self, person: int, seconds: float) -> bool:
         """Whether they have neither entered nor been enrolled for this long."""

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from appliance.app.client import Client
 from appliance.app.door_orders import GetStatus, TakeLastCard, Unlock
+from appliance.app.fleet.orders import TakeDoorCard, other_door
 from appliance.config.file import Config
 from appliance.domain.errors import ApplianceError
 from appliance.domain.kinds import Input
@@ -79,11 +80,13 @@ class WiringTest:
         return Finding("reader", "no card read", "see `appliance log`; check its supply, its format, and D0 against D1")
 
 
-def await_card(client: Client, tell: Callable[[str], None]) -> str | None:
+def await_card(client: Client, tell: Callable[[str], None], door: str | None = None) -> str | None:
     """The next card that is read at the door, and never one from before."""
-    client.send(TakeLastCard())
+    door = other_door(client, door)
+    take = TakeDoorCard(door=door) if door else TakeLastCard()
+    client.send(take)
     tell("Present a card.")
-    return _awaited(lambda: client.send(TakeLastCard()))
+    return _awaited(lambda: client.send(take))
 
 
 def _awaited(look: Callable[[], Seen], longer: float = 0) -> Seen:

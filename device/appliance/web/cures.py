@@ -32,6 +32,8 @@ CURES = {
     Cure.ADD_SHOTS: "press Add shots",
     Cure.DROP_SHOT: "press Drop under the shot, and then Add shots",
     Cure.CHANGE_TERMS: "see Access on their page",
+    Cure.ASK_HEAD: "do this in the head's console",
+    Cure.MAKE_HEAD: _AT_THE_TERMINAL,
     Cure.SET_PIN: "a new PIN can be set on their page",
 }
 # For advice, which stands on the person's own page.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 
-from appliance.app.request import Command
+from appliance.app.request import LocalCommand
 from appliance.app.site import Site
 from appliance.app.transaction import Transaction
 from appliance.config.console import ConsoleConfig, is_address
@@ -26,7 +26,7 @@ class ConsoleSetup:
     certificate_time: float | None  # So that a renewed one is a change.
 
 
-class SwitchOff(Command[None]):
+class SwitchOff(LocalCommand[None]):
     """Close the console's port: forget every password, and revoke every token. Operators keep their names and roles."""
 
     action = "console.switch_off"

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field
 
-from appliance.app.request import Command, Query
+from appliance.app.request import LocalCommand, Query
 from appliance.app.state import SiteState
 from appliance.app.transaction import Transaction
 from appliance.domain.actor import Actor, Permission, Role
@@ -56,7 +56,7 @@ class ListOperators(Query[list[OperatorSummary]]):
         return [OperatorSummary.of(each) for each in state.store.accounts.read().operators]
 
 
-class AddOperator(Command[OperatorSummary]):
+class AddOperator(LocalCommand[OperatorSummary]):
     """Give someone a login with a role."""
 
     action = "operators.add"
@@ -74,7 +74,7 @@ class AddOperator(Command[OperatorSummary]):
         return _save(transaction, None, Operator(name=name, role=self.role, password_hash=self.password_hash))
 
 
-class ChangeOperator(Command[OperatorSummary]):
+class ChangeOperator(LocalCommand[OperatorSummary]):
     """Change an operator's role, or how they log in. A new password or secret ends their sessions."""
 
     action = "operators.change"
@@ -92,7 +92,7 @@ class ChangeOperator(Command[OperatorSummary]):
         return _save(transaction, before, after)
 
 
-class ChangeOwnLogin(Command[OperatorSummary]):
+class ChangeOwnLogin(LocalCommand[OperatorSummary]):
     """Change the password or the one-time codes of the operator who asks."""
 
     action = "operators.change_own"
@@ -111,7 +111,7 @@ class ChangeOwnLogin(Command[OperatorSummary]):
         return _save(transaction, before, self.login.applied_to(before))
 
 
-class RemoveOperator(Command[tuple[str, ...]]):
+class RemoveOperator(LocalCommand[tuple[str, ...]]):
     """Take a login away, which ends its sessions. Gives the tokens that they made, since those still work."""
 
     action = "operators.remove"
@@ -130,7 +130,7 @@ class RemoveOperator(Command[tuple[str, ...]]):
         return tuple(each.name for each in accounts.tokens if each.made_by == operator.actor.name)
 
 
-class SetPassword(Command[OperatorSummary]):
+class SetPassword(LocalCommand[OperatorSummary]):
     """Set the first owner's password. A site that has no owner gets one."""
 
     action = "console.set_password"

@@ -8,7 +8,7 @@ from typing import Self
 from pydantic import Field
 
 from appliance.app.accounts.operators import require_room
-from appliance.app.request import Command, Query
+from appliance.app.request import LocalCommand, Query
 from appliance.app.state import SiteState
 from appliance.app.transaction import Transaction
 from appliance.domain.actor import Permission, Role
@@ -50,7 +50,7 @@ class ListTokens(Query[list[TokenSummary]]):
         return [TokenSummary.of(each) for each in state.store.accounts.read().tokens]
 
 
-class AddToken(Command[NewToken]):
+class AddToken(LocalCommand[NewToken]):
     """Make a token with a role. The first one switches the API on."""
 
     action = "tokens.add"
@@ -73,7 +73,7 @@ class AddToken(Command[NewToken]):
         return NewToken(**dict(TokenSummary.of(token)), token=secret)
 
 
-class RevokeToken(Command[None]):
+class RevokeToken(LocalCommand[None]):
     """End a token at once, and any stream of events that it has open."""
 
     action = "tokens.revoke"

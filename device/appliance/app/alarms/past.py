@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from appliance.app.request import Command, Query
+from appliance.app.request import LocalCommand, Query
 from appliance.app.state import SiteState
 from appliance.app.transaction import Transaction
 from appliance.domain.actor import Permission
@@ -51,7 +51,7 @@ class ListAlarms(Query[list[PastAlarm]]):
         return list(reversed(alarms.values()))
 
 
-class AcknowledgeAlarms(Command[None]):
+class AcknowledgeAlarms(LocalCommand[None]):
     """Take alarms off the list. One that was raised after those which the operator saw stays on it."""
 
     action = "alarms.acknowledge"

@@ -18,6 +18,7 @@ class CheckEnrolment(Query[None]):
 
     def run(self, state: SiteState) -> None:
         terms, people = self.terms, state.store.people
+        state.require_own_people()
         clean_consent(terms.consent)
         terms.check_terms(state.config)
         meant = self._may_be(state)

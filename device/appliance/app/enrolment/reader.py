@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from appliance.app.camera import door_frames
+from appliance.app.camera import door_frames, door_registration
 from appliance.app.client import Client
 from appliance.app.enrolment.session import EnrolmentSession
 from appliance.app.models.commands import GetBundle
-from appliance.capture.registration import Registration
 from appliance.domain.errors import ApplianceError
 from appliance.domain.kinds import Spectrum
 from appliance.domain.shot import NewFace
@@ -50,12 +49,14 @@ class FaceReader:
         causes = {path: str(error).removeprefix(f"{path}: ") for path, error in refused.items()}
         return FaceReading(session.finish(), causes | session.passed_over)
 
-    def from_camera(self, guide: Callable[[str], None], camera: str | None = None) -> FaceReading:
-        """By default the door's own camera."""
-        session = self._session()
-        with closing(door_frames(self._client, camera, paced=False)) as frames:
+    def from_camera(
+        self, guide: Callable[[str], None], camera: str | None = None, door: str | None = None
+    ) -> FaceReading:
+        """By default the site's own camera. At a head, `door` may name any other's."""
+        session = self._session(door)
+        with closing(door_frames(self._client, camera, paced=False, door=door)) as frames:
             session.add_camera(frames, guide)
         return FaceReading(session.finish(), session.passed_over)
 
-    def _session(self) -> EnrolmentSession:
-        return EnrolmentSession(self.networks, self._spectrum, Registration.load(self._client.site.home))
+    def _session(self, door: str | None = None) -> EnrolmentSession:
+        return EnrolmentSession(self.networks, self._spectrum, door_registration(self._client, door))

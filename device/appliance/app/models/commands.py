@@ -9,7 +9,7 @@ from pydantic import Field
 
 from appliance.access.evaluator import Veto
 from appliance.app.admission import veto_of
-from appliance.app.request import Command, Query
+from appliance.app.request import LocalCommand, Query
 from appliance.app.running_door import RunningDoor
 from appliance.app.state import SiteState
 from appliance.app.transaction import Transaction
@@ -79,8 +79,7 @@ class ListWithoutTemplate(Query[list[Person]]):
     bundle: BundleId
 
     def run(self, state: SiteState) -> list[Person]:
-        store = state.store
-        return list(filter(None, map(store.people.by_number, store.faces.without_template(self.bundle))))
+        return list(filter(None, map(state.store.people.by_number, _to_describe(state, self.bundle))))
 
 
 class ListRetired(Query[list[Person]]):
@@ -117,7 +116,7 @@ class DescribedShots(Checked):
     vectors: dict[Annotated[int, Field(ge=1, le=10**9)], PackedVectors]  # By shot.
 
 
-class StoreVectors(Command[None]):
+class StoreVectors(LocalCommand[None]):
     """Store what a bundle makes of people's crops. Anyone who has been changed meanwhile is passed over."""
 
     action = "models.store_vectors"
@@ -134,7 +133,7 @@ class StoreVectors(Command[None]):
                 transaction.touched.add(person.number)
 
 
-class SwitchBundle(Command[bool]):
+class SwitchBundle(LocalCommand[bool]):
     """Put a bundle in use. False, with nothing changed, while someone still lacks a template for it."""
 
     action = "models.switch"
@@ -152,7 +151,7 @@ class SwitchBundle(Command[bool]):
         name, current = Bundle.open(site.bundle_path(self.bundle)).design.name, store.bundle
         if self.bundle == current:
             return True
-        if set(store.faces.without_template(self.bundle)) - self.without:
+        if set(_to_describe(transaction.state, self.bundle)) - self.without:
             return False
         store.database.set("bundle", self.bundle)
         store.database.set(PREVIOUS, current)
@@ -160,3 +159,8 @@ class SwitchBundle(Command[bool]):
         transaction.log(Event(kind=EventKind.BUNDLE, facts={"bundle": name}))
         transaction.afterwards.append(lambda: site.keep_bundles(self.bundle, current))
         return True
+
+
+def _to_describe(state: SiteState, bundle: str) -> list[int]:
+    """A joined door keeps no crops. Its head sends the faces again once it has switched."""
+    return [] if state.role == "door" and bundle != state.store.bundle else state.store.faces.without_template(bundle)

@@ -32,6 +32,10 @@ class ChangePerson(Command[Saved]):
     access: AccessChange = AccessChange()
     drop_shots: frozenset[int] = frozenset()
 
+    def suits_joined_door(self) -> bool:
+        """Only to suspend someone."""
+        return self == ChangePerson(person=self.person, revision=self.revision, access=AccessChange(suspended=True))
+
     def run(self, transaction: Transaction) -> Saved:
         before = person = transaction.store.people.get(self.person, self.revision)
         shot_changes = []

@@ -1,0 +1,1 @@
+"""Several doors: what a head and a joined door store of each other, and what can be asked of them."""

@@ -1,0 +1,1 @@
+"""A head and its doors, over NATS. A single door never imports this."""

@@ -1,0 +1,127 @@
+"""Connecting to the broker, and questions with their answers."""
+
+import asyncio
+import logging
+import os
+import random
+import ssl
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from nats import errors
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+
+from appliance.app.control import DONE, FAILED, Failure
+from appliance.app.fleet.address import Broker, Login
+from appliance.domain.errors import ERROR_KINDS, ApplianceError, Forbidden, Unavailable
+from appliance.fleet.channel import Channel, Forged, Unreadable, parsed
+from appliance.fleet.messages import Message, Question
+from appliance.tls import fingerprint_of
+
+CONNECT_SECONDS = 3
+PING_SECONDS = 4  # A link counts as cut after two pings without an answer.
+ANSWER_SECONDS = 10.0
+LINK_ERRORS = (errors.Error, OSError)  # Timeouts are among them.
+Answerer = Callable[[Question], Awaitable[Message | bytes]]
+
+# Early releases of Python 3.11 warn so whenever a link that was upgraded to TLS closes.
+logging.getLogger("asyncio").addFilter(lambda record: "eof_received" not in str(record.msg))
+
+
+async def connect(broker: Broker, login: Login | None, inbox: str = "_INBOX") -> Client:
+    """To any one of its servers. A lost link stays closed, since each side must then start afresh."""
+    failure: ApplianceError = Unavailable("no server is named")
+    for server in random.sample(broker.servers, len(broker.servers)):
+        client = Client()
+        try:
+            await client.connect(
+                f"nats://{server}",
+                user=login.user if login else None,
+                password=login.password if login else None,
+                tls=_tls(broker) if broker.tls else None,
+                inbox_prefix=inbox,
+                allow_reconnect=False,
+                max_reconnect_attempts=0,
+                connect_timeout=CONNECT_SECONDS,
+                ping_interval=PING_SECONDS,
+                error_cb=_ignore,
+            )
+        except LINK_ERRORS as error:
+            await disconnect(client)
+            if "authorization" in str(error).lower():
+                failure = Forbidden(f"the broker at {server} refuses this login")
+            elif not isinstance(failure, Forbidden):
+                failure = Unavailable(f"no broker answers at {server}: {cause_of(error)}")
+        else:
+            return client
+    raise failure
+
+
+async def disconnect(client: Client) -> None:
+    with suppress(*LINK_ERRORS):
+        await asyncio.wait_for(client.close(), 1)
+
+
+def cause_of(error: Exception) -> str:
+    if isinstance(error, ssl.SSLError):
+        return getattr(error, "verify_message", None) or str(error.args[-1])
+    if isinstance(error, OSError) and error.errno:
+        return (os.strerror(error.errno) if error.errno > 0 else str(error.strerror)).lower()
+    return str(error).removeprefix("nats: ") or "timeout"
+
+
+async def ask(client: Client, subject: str, channel: Channel, body: Message, seconds: float = ANSWER_SECONDS) -> bytes:
+    question = Question.model_validate({"id": os.urandom(12).hex(), "body": body})
+    reply = await client.request(subject, channel.seal("question", question), seconds)
+    with suppress(Forged):
+        raise Unreadable(channel.unseal("not understood", reply.data).decode(errors="replace")[:300])
+    outcome, _, content = channel.unseal(f"answer {question.id}", reply.data).partition(b"\n")
+    if outcome != DONE:
+        failure = parsed(Failure, content)
+        raise ERROR_KINDS.get(failure.kind, Unavailable)(failure.message[:1000])
+    return content
+
+
+async def answer(client: Client, asked: Msg, channel: Channel, answerer: Answerer) -> None:
+    """A forged question gets no answer."""
+    try:
+        question = channel.open("question", asked.data, Question)
+    except Forged:
+        return
+    except Unreadable:
+        reply = channel.seal("not understood", b"the other side is of another release; give both the same")
+    else:
+        try:
+            found = await answerer(question)
+            content = DONE + b"\n" + (found if isinstance(found, bytes) else found.model_dump_json().encode())
+            if len(content) + 100 > client.max_payload:
+                raise Unavailable(f"the answer has {len(content)} bytes; raise max_payload on the broker")
+        except ApplianceError as error:
+            content = FAILED + b"\n" + Failure.of(error).model_dump_json(exclude={"cure"}).encode()
+        reply = channel.seal(f"answer {question.id}", content)
+    with suppress(*LINK_ERRORS):
+        await client.publish(asked.reply, reply)
+
+
+def _tls(broker: Broker) -> ssl.SSLContext:
+    if not broker.fingerprint:
+        context = ssl.create_default_context(cadata=broker.authority)
+        context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+        return context
+
+    class Pinned(ssl.SSLObject):
+        """Sends nothing to a server with any other certificate. Its dates do not count, since clocks may be wrong."""
+
+        def do_handshake(self) -> None:
+            super().do_handshake()
+            if fingerprint_of(self.getpeercert(binary_form=True) or b"") != broker.fingerprint:
+                raise ssl.SSLError("its certificate is not the head's")
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode, context.sslobject_class = False, ssl.CERT_NONE, Pinned
+    return context
+
+
+async def _ignore(error: Exception) -> None:
+    """Each failure also ends the call or the link that it concerns, and is reported from there."""

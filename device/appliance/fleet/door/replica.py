@@ -1,0 +1,189 @@
+"""A door's copy of its people and rules, and how deliveries change it."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from appliance.app.door_orders import Lockdown
+from appliance.app.fleet.membership import Membership
+from appliance.app.fleet.notes import read_note, write_note
+from appliance.app.fleet.places import claim_number, id_of
+from appliance.app.retention import HEARD
+from appliance.app.running_door import RunningDoor
+from appliance.app.transaction import Transaction
+from appliance.app.writer import SiteWriter
+from appliance.domain.checked import Checked
+from appliance.domain.errors import StoreFailed
+from appliance.domain.event import Event, EventKind
+from appliance.domain.person import Person
+from appliance.fleet import effects
+from appliance.fleet.door.holdings import checked_tags, save_holding, with_crops
+from appliance.fleet.door.log_reader import own_events
+from appliance.fleet.messages import HALF, HEAD, RULES, UNKNOWN, Delivery, digest, mark
+from appliance.store.access_record import changes_made, set_changes_made
+
+BATCH = 20  # People changed at a time, while cards wait.
+
+
+class Position(Checked):
+    """The session in force, and the highest serial that has been taken in it. Nothing lower is ever taken again."""
+
+    session: str = ""
+    serial: int = 0
+
+
+class Replica:
+    """Applies the head's deliveries, and knows the tag of everything that the door holds."""
+
+    def __init__(self, writer: SiteWriter, membership: Membership, door: RunningDoor | None) -> None:
+        self._writer, self._membership, self._door = writer, membership, door
+        self.tags: dict[int, str] = {}
+        self.digest = 0
+        self.bundle = ""
+        self.position = Position()
+        self.faceless: set[int] = set()  # Those who have a face at the head, and none here.
+        self.unreadable: set[int] = set()
+        self.crops_arrived = False
+
+    def load(self) -> None:
+        """It reads everyone, on a connection of its own."""
+        with self._writer.inspecting() as store:
+            bundle, tags = store.bundle, checked_tags(store)
+            self.position = read_note(store.database, "position", Position) or Position()
+            self.crops_arrived = bool(with_crops(store))
+        self.bundle, self.tags, self.digest = bundle, tags, digest(tags)
+
+    def begin_session(self) -> None:
+        position = Position(session=os.urandom(8).hex())
+        with self._writer.transaction() as transaction:
+            write_note(transaction.store.database, "position", position)
+        self.position = position
+
+    def apply(self, deliveries: Sequence[Delivery], serial: int) -> None:
+        """All or none. `serial` is the highest that has arrived, whether or not it is among these."""
+        position, tags = Position(session=self.position.session, serial=serial), {}
+        people = {each.number: self._person_in(each) for each in deliveries}
+        if any(each.lockdown for each in deliveries):
+            with self._writer.locked() as state:
+                begins = not (state.lockdown.on and state.lockdown.in_database)
+                Lockdown(on=True).prepare(state, self._door)  # In force even if nothing can be stored.
+        with self._writer.transaction(HEAD) as transaction:
+            database = transaction.store.database
+            for each in deliveries:
+                if each.number != RULES:
+                    tags[each.number] = self._take_person(transaction, each, people[each.number])
+                    continue
+                write_note(database, "rules", each.rules)
+                if begins if each.lockdown else self._may_end_lockdown(transaction, each):
+                    Lockdown(on=each.lockdown).run(transaction)
+                save_holding(transaction.store, RULES, each.tag, 0, each.memo)
+                tags[RULES] = each.tag
+            write_note(database, "position", position)
+            set_changes_made(database, changes_made(database) + bool(transaction.touched))
+        self.position = position
+        for number, tag in tags.items():
+            self.digest ^= mark(number, self.tags.get(number)) ^ mark(number, tag)
+            self.tags[number] = tag
+
+    def note_heard(self, sequence: int) -> None:
+        with self._writer.transaction() as transaction:
+            transaction.store.database.set(HEARD, str(sequence))
+
+    def drop_described_crops(self) -> set[int]:
+        """A door needs them only once. Gives those whose crops the bundle could not use."""
+        with self._writer.inspecting() as store:
+            left = set(store.faces.without_template(store.bundle))
+            described = [each for each in with_crops(store) if each not in left]
+        for start in range(0, len(described), BATCH):
+            with self._writer.transaction() as transaction:
+                for number in described[start : start + BATCH]:
+                    if transaction.state.template(number):
+                        transaction.store.faces.drop_crops(number)
+                        transaction.touched.add(number)
+                transaction.erased = True
+        return left
+
+    def erase_everyone(self) -> None:
+        """For a door that its head removes."""
+        with self._writer.transaction(HEAD) as transaction:
+            for number in transaction.store.people.numbers():
+                _withdraw(transaction, number)
+            transaction.store.database.run("DELETE FROM holdings")
+            self._membership.model_copy(update={"removed": True}).save(transaction.store.database)
+            write_note(transaction.store.database, "position", None)
+            transaction.log(Event(kind=EventKind.FLEET, state="removed by the head"))
+        self.tags, self.digest, self.position = {}, 0, Position()
+        self._writer.tidy_up()
+
+    def _person_in(self, delivery: Delivery) -> Person | None:
+        """A record with terms that this release does not know might be narrower than it seems, so it admits nobody."""
+        self.unreadable.discard(delivery.number)
+        try:
+            return None if delivery.person is None else Person.model_validate(delivery.person)
+        except ValidationError:
+            self.unreadable.add(delivery.number)
+            return None
+
+    def _may_end_lockdown(self, transaction: Transaction, delivery: Delivery) -> bool:
+        """Not one that was begun here, and that the head had not heard of."""
+        unheard = own_events(transaction.store, "event = 'lockdown'", self._heard(delivery))
+        begun_here = any(each.state == "on" and each.actor != HEAD for each in unheard)
+        return transaction.state.lockdown.in_database and not begun_here
+
+    def _take_person(self, transaction: Transaction, delivery: Delivery, person: Person | None) -> str:
+        """Gives the tag that the door now has for them."""
+        store, number, tag = transaction.store, delivery.number, delivery.tag
+        self.faceless -= {number} if person is None or delivery.face or not person.spectra else set()
+        if person:
+            for event in own_events(store, f"(person = {number:d} OR claimed = {number:d})", self._heard(delivery)):
+                person = effects.after(person, event) if person and effects.concerned(event) == number else person
+        here = store.people.or_placeholder(number)
+        if here and (person is None or person.id != id_of(store.database, number) or store.people.is_damaged(number)):
+            _withdraw(transaction, number)
+            here = None
+        if person is None:
+            save_holding(store, number, tag, 0, delivery.memo)
+            return tag
+        if here is None:
+            claim_number(store.database, number, person.id, with_key=True)
+        if delivery.face and delivery.face.bundle == store.bundle:
+            delivery.face.store_in(store, number)
+            self.crops_arrived |= any(each.crop for each in delivery.face.shots)
+            self.faceless |= set() if delivery.face.shots else {number}
+        elif not (here and person.spectra and self.tags.get(number, "")[HALF:] == tag[HALF:]):
+            store.faces.drop_face(number)
+            tag = tag[:HALF] + UNKNOWN * bool(person.spectra)
+        # The revision counts this door's own changes too, by which its restore tells the later of two copies.
+        revision = max(person.revision, here.revision + 1 if here else 0)
+        spectra = person.spectra if store.faces.count_shots(number) else ()
+        _take_cards(transaction, person)
+        store.people.save(person.model_copy(update={"revision": revision, "spectra": spectra}), unique=False)
+        save_holding(store, number, tag, revision, delivery.memo)
+        transaction.touched.add(number)
+        transaction.erased |= here is not None
+        return tag
+
+    def _heard(self, delivery: Delivery) -> int:
+        return max(delivery.heard, self._membership.joined_at)
+
+
+def _withdraw(transaction: Transaction, number: int) -> None:
+    transaction.store.people.remove(number)
+    transaction.touched.add(number)
+    transaction.roll_changed = transaction.erased = True
+
+
+def _take_cards(transaction: Transaction, person: Person) -> None:
+    """From whoever had them before, and whose own record is still on its way."""
+    people = transaction.store.people
+    for card in person.cards:
+        holder = None
+        with suppress(StoreFailed):
+            holder = people.by_card(card.number)
+        if holder and holder.number != person.number:
+            cards = tuple(each for each in holder.cards if each != holder.card(card.number))
+            people.save(holder.model_copy(update={"cards": cards, "revision": holder.revision + 1}), unique=False)
+            transaction.touched.add(holder.number)
+        people.release_card(card.number)
