@@ -44,9 +44,8 @@ def stage(builtin, orl, tmp_path_factory):
     site.enroll("Ann", *orl["s5"][:3], "--card", "1")
     site.enroll("Bob", *orl["s10"][:3], "--card", "2")
     site("backup", folder / "backup", stdin=PASSPHRASE, status=0)
-    (folder / "staff.csv").write_text(
-        "name,card\n" + "".join(f"P{card},{card}\n" for card in range(3, 303)) + "Ann,none"
-    )
+    rows = "".join(f"P{card},{card},credential\n" for card in range(3, 303))
+    (folder / "staff.csv").write_text(f"name,card,factors\n{rows}Ann,none,")
     design = builtin.bundle.design
     graphs = {name: builtin.bundle.graph(name) for name in design.graph_names}
     write_bundle(folder / "other.bundle", design.model_copy(update={"name": "other"}), graphs)
