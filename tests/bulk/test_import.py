@@ -92,7 +92,9 @@ def test_a_namesake_never_takes_over_a_card(office):
 
 def test_a_staff_id_finds_its_person_whatever_became_of_the_name(office):
     office.add("Ada Lee", "1", staff_id="007")
-    assert imported(office, 'name,id\n"Lee, Ada",7').unchanged == 1
+    office.add("Bo O'Neil", "2")
+    for row in ('"Lee, Ada",7', "Lee,7.0", "Bo O\u2019Neil,"):
+        assert imported(office, f"name,id\n{row}").unchanged == 1
     (row,) = imported(office, "First name,Last name,Staff ID\nAda,King,007").rows
     assert row.changes == (Change("name", "Ada Lee", "Ada King"),)
     imported(office, "Staff ID,Status\n007,Left")

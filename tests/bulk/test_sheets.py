@@ -102,6 +102,9 @@ def test_a_file_that_is_cut_inside_a_cell_is_refused():
         ("Gesperrt", "ja"),
         ("Hold", "1"),
         ("State", "Terminated"),
+        ("State", "Active\nCy,3,Furlough"),
+        ("Zustand", "aktiv\nCy,3,ruhend"),
+        ("Hold", "yes\nCy,3,n/a"),
         ("Team", "nights"),
         ("Leaves", "47848"),
         ("Access level", "B"),
@@ -112,7 +115,9 @@ def test_a_file_that_is_cut_inside_a_cell_is_refused():
 def test_an_unknown_column_that_may_limit_access_must_be_named_or_ignored(heading, value):
     text = f"name,card,{heading}\nAda,1,\nBen,2,{value}"
     assert "may limit who enters" in sheet_of(text).columns[2].problem
-    assert read(text, columns={heading or "#3": Column.IGNORE}) == read("name,card\nAda,1\nBen,2")
+    assert read(text, columns={heading or "#3": Column.IGNORE}) == read(
+        "name,card\nAda,1\nBen,2" + "\nCy,3" * ("Cy" in value)
+    )
 
 
 def test_harmless_and_empty_columns_are_only_noted():

@@ -29,7 +29,7 @@ CURES = {
     Cure.ENROL_FACE: "use `appliance enroll`",
     Cure.REPLACE_FACE: "--replace discards the shots enrolled before",
     Cure.IMPORT_FOLDERS: "for a folder of people's folders, use --import",
-    Cure.NAME_COLUMN: 'say what a column is with --column "HEADING=until", or pass it over with --ignore "HEADING"',
+    Cure.NAME_COLUMN: 'say what a column is with --column "HEADING=COLUMN", or pass it over with --ignore "HEADING"',
     Cure.NAME_WORKSHEET: "choose one with --worksheet",
     Cure.GIVE_DATE_ORDER: "--dates day-first or --dates month-first says how to read such dates",
     Cure.APPROVE_IMPORT: "--accept allows that, and --keep-withdrawn imports only the rest",

@@ -57,7 +57,8 @@ def name_in(*parts: str) -> str:
 def staff_id_in(cell: str) -> str | None:
     if _ROUNDED.fullmatch(cell) and "+" in cell:
         raise _rounded("staff ID", cell)
-    return clean_staff_id(from_text(cell)) if cell else None
+    whole = re.fullmatch(r"([0-9]+)[.,]00?", cell)  # An ID that a program has taken for a number.
+    return whole[1] if whole else clean_staff_id(from_text(cell)) if cell else None
 
 
 def choice_in(cell: str, column: str, choices: dict[str, Choice], offered: str) -> Choice | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import islice
 
-from appliance.app.bulk.cells import SUSPENDS
+from appliance.app.bulk.cells import ADMITS, SUSPENDS
 from appliance.app.bulk.report import ColumnReading
 from appliance.app.bulk.request import Column
 from appliance.domain.errors import ApplianceError, Cure
@@ -43,7 +43,8 @@ _DATE = re.compile(
     r"\b[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{1,4}(?![-/.0-9])|^20[0-9]{2}[01][0-9][0-3][0-9]$"
     r"|^[0-9]{1,2}\w{0,2}[-. ]+[^\W\d]{3,9}[-., ]+[0-9]{2,4}$|^[^\W\d]{3,9}\.? [0-9]{1,2}\w{0,2},? [0-9]{4}$"
 )
-_MARK = re.compile("yes|no|y|n|x|true|false|ja|nein|oui|non|s[ií]|wahr|falsch|vrai|faux|gesperrt|ina[ck]ti[fv]o?|[✓✔]")
+_MARK = re.compile("yes|no|y|n|x|0|1|true|false|ja|nein|oui|non|s[ií]|wahr|falsch|vrai|faux|[✓✔]")
+_FOREIGN_STATUS = re.compile("(in)?a(ktiv|ctif|ctiv[oa]|ctief|ttiv[oa]|tiv[oa])|gesperrt|ausgetreten|suspend.*|baja")
 
 
 class ColumnReader:
@@ -109,9 +110,10 @@ def _doubt(heading: str, values: list[str], groups: Collection[str]) -> str | No
         return None
     if any(_DATE.search(value[:LONGEST_HEADING]) for value in values):
         return "holds dates"
-    if set(values) <= {"0", "1"} or all(map(_MARK.fullmatch, values)):
+    # One letter or digit among other values may be an initial or a count.
+    if all(map(_MARK.fullmatch, values)) or any(len(value) > 2 and _MARK.fullmatch(value) for value in values):
         return "holds yes or no"
-    if any(SUSPENDS.fullmatch(value) for value in values):
+    if any(words.fullmatch(value) for words in (ADMITS, SUSPENDS, _FOREIGN_STATUS) for value in values):
         return "holds a status"
     if not {group.casefold() for group in groups}.isdisjoint(values):
         return "holds the names of groups"

@@ -9,6 +9,8 @@ from appliance.domain.credential import card_key
 from appliance.domain.errors import Conflict, NotFound
 from appliance.domain.person import Person, name_key
 
+_PLAIN_MARKS = str.maketrans("\u2018\u2019\u2010\u2013", "''--")
+
 
 class Matcher:
     """Finds a row's person: by staff ID where it has a known one, and otherwise by name."""
@@ -48,12 +50,12 @@ class Matcher:
         return namesakes[0]
 
     def _holder(self, line: Line) -> Person | None:
-        """A spreadsheet drops the zeros in front of an ID, so 7 is also 007 if that person has the row's name."""
+        """A spreadsheet drops the zeros in front of an ID, so 7 is also 007 if the names share a word."""
         if not line.staff_id:
             return None
         alike, key = self._by_staff_id.get(_without_zeros(line.staff_id), []), name_key(line.staff_id)
         exactly = [each for each in alike if name_key(each.staff_id or "") == key]
-        named = [each for each in alike if not line.name or _name(each.name) == _name(line.name)]
+        named = [each for each in alike if not line.name or _words(each.name) & _words(line.name)]
         return exactly[0] if exactly else named[0] if len(named) == 1 else None
 
     def _takes_id(self, line: Line, person: Person) -> bool:
@@ -71,12 +73,13 @@ class Matcher:
 
 
 def renames(line: Line, person: Person) -> bool:
-    return bool(line.name) and _name(line.name) != _name(person.name)
+    """A row that only leaves a part of the name out does not."""
+    return not set(_name(line.name).split()) <= set(_name(person.name).split()) if line.name else False
 
 
 def _name(name: str) -> str:
-    """The same for "Lee, Ada" as for "Ada Lee"."""
-    last, _, first = name_key(name).partition(",")
+    """The same for "Lee, Ada" as for "Ada Lee", and whatever a word processor has made of apostrophes and hyphens."""
+    last, _, first = name_key(name).translate(_PLAIN_MARKS).partition(",")
     return f"{first.strip()} {last.strip()}".strip()
 
 
