@@ -15,6 +15,7 @@ from appliance.app.log.report import ReadReportPage
 from appliance.app.request import Request
 from appliance.app.site import Site
 from appliance.domain.actor import Actor
+from appliance.store.people_index import roll_of
 
 TARGET_MS = 300
 PAGES: list[dict[str, Any]] = [
@@ -36,6 +37,10 @@ PAGES: list[dict[str, Any]] = [
     {"text": "e"},
     # Each condition is common, and together they are rare or never met.
     {"text": "smith", "event": "lock"},
+    {"text": "e", "event": "lock", "door": "lab"},
+    {"text": "i", "door": "lab", "granted": True, "before": 2000},
+    {"text": "lock", "granted": True},
+    {"text": "chen", "door": "lab", "before": 2000},
     {"text": "a", "granted": False, "door": "warehouse", "until": "-200d"},
     {"text": "okafor", "granted": False, "before": 50_000},
 ]
@@ -54,6 +59,8 @@ def milliseconds(home: Path, request: Request[Any]) -> tuple[float, Any]:
 
 
 def measure(home: Path) -> None:
+    with Site(home).store() as store:
+        roll_of(store)  # As the console does when it starts.
     for kind, label, cases in ((ReadLogPage, "Log", PAGES), (ReadReportPage, "Report", REPORTS)):
         for filters in cases:
             taken, page = milliseconds(home, kind(**filters))

@@ -14,6 +14,7 @@ from appliance.app.log import queries, report
 from appliance.app.log.export import ExportLog
 from appliance.app.log.queries import ReadLogAfter, ReadLogPage, SearchLog
 from appliance.app.log.report import ExportReport, ReadReport, ReadReportPage
+from appliance.app.people.search import SearchPeople
 from appliance.domain.errors import ApplianceError
 from appliance.domain.event import Event, EventKind, EventReason, Named
 from appliance.domain.reasons import Reason
@@ -115,6 +116,8 @@ def test_every_way_in_gives_the_same_entries_pages_and_counts(few, merged, monke
     monkeypatch.setattr(audit, "STRETCH", 40)
     monkeypatch.setattr(queries, "MOST_COUNTED", 25)
     (client, events), chance = merged, random.Random(few)
+    if few == 30:
+        client.send(SearchPeople())  # Names then come from the index that this leaves in memory.
     for _ in range(60):
         filters, fitting = any_filters(chance, events)
         expected = [each.sequence for each in fitting]

@@ -13,7 +13,8 @@ from appliance.domain.errors import ApplianceError, NotFound
 from appliance.domain.event import EventKind
 from appliance.domain.person import USER_NUMBER, search_key
 from appliance.store.log.filter import LogFilter
-from appliance.store.people import PeopleRepository
+from appliance.store.people_index import name_keys
+from appliance.store.store import Store
 
 LONGEST_FILTER = 400
 WHEN = "in the site's zone: a day, a day and a time, a time, `yesterday`, or a span back from now such as `-2h`"
@@ -33,7 +34,7 @@ class ReportFilters(Checked):
                 raise ApplianceError(f"{name}: expected up to {LONGEST_FILTER} characters, not {len(typed)}")
         since, until = site_zone(state.site).period(self.since, self.until, time.time())
         person = _given(self.person)
-        number = _number_of(state.store.people, person) if person else None
+        number = _number_of(state.store, person) if person else None
         return LogFilter(person=number, door=_given(self.door), since=since, until=until)
 
 
@@ -47,7 +48,7 @@ class LogFilters(ReportFilters):
 
     def resolved(self, state: SiteState) -> LogFilter:
         wanted, actor, text = super().resolved(state), _given(self.actor), _given(self.text)
-        named = _named_by(state.store.people, text) if text else ()
+        named = _named_by(state.store, text) if text else ()
         return replace(wanted, event=self.event, granted=self.granted, actor=actor, text=text, named_by_text=named)
 
 
@@ -63,21 +64,21 @@ def _given(typed: str | None) -> str | None:
     return " ".join((typed or "").split()) or None
 
 
-def _number_of(people: PeopleRepository, reference: str) -> int:
+def _number_of(store: Store, reference: str) -> int:
     """Someone who has been removed is still in the log, as `user:7`."""
-    if (number := USER_NUMBER.fullmatch(reference)) and 0 < int(number[1]) <= people.ledger().highest:
+    if (number := USER_NUMBER.fullmatch(reference)) and 0 < int(number[1]) <= store.people.ledger().highest:
         return int(number[1])
     try:
-        return people.find(reference, damaged_too=True).number
+        return store.people.find(reference, damaged_too=True).number
     except NotFound:
         words = sorted(search_key(reference).split())
-        alike = [number for number, name in people.names() if sorted(search_key(name).split()) == words]
+        alike = [number for number, name in name_keys(store) if sorted(name.split()) == words]
         if len(alike) != 1:
             raise
         return alike[0]
 
 
-def _named_by(people: PeopleRepository, text: str) -> tuple[int, ...]:
+def _named_by(store: Store, text: str) -> tuple[int, ...]:
     """Those whose name holds each word, in any order."""
     words = search_key(text).split() or [text]
-    return tuple(number for number, name in people.names() if all(map(search_key(name).__contains__, words)))
+    return tuple(number for number, name in name_keys(store) if all(map(name.__contains__, words)))

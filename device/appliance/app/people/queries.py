@@ -2,13 +2,13 @@
 
 from pydantic import Field
 
-from appliance.app.people.index import IndexEntry
 from appliance.app.people.search import PeopleFilter
 from appliance.app.request import Query
 from appliance.app.state import SiteState
 from appliance.domain.actor import Permission
 from appliance.domain.errors import NotFound
 from appliance.domain.person import USER_NUMBER, Person
+from appliance.store.people_index import IndexEntry
 
 
 class ListPeople(Query[list[Person]], PeopleFilter):

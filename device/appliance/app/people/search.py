@@ -7,7 +7,6 @@ from contextlib import suppress
 from pydantic import Field
 
 from appliance.app.clock import wall_time
-from appliance.app.people.index import IndexEntry, roll_of
 from appliance.app.request import Query
 from appliance.app.state import SiteState
 from appliance.domain.actor import Permission
@@ -16,6 +15,7 @@ from appliance.domain.credential import card_key
 from appliance.domain.errors import ApplianceError, Cure, NotFound
 from appliance.domain.person import Person, search_key
 from appliance.domain.when import has_ended
+from appliance.store.people_index import IndexEntry, roll_of
 
 PAGE_SIZE = 50
 LARGEST_PAGE = 500

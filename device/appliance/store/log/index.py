@@ -4,18 +4,15 @@ import json
 from collections.abc import Callable, Iterable
 
 from appliance.domain.actor import DOOR
-from appliance.domain.event import REASONS
+from appliance.domain.event import REASONS, EventKind
 from appliance.domain.search_text import folded
 from appliance.store.database import Database
 from appliance.store.log.filter import LogFilter
 
 INDEX_TABLES = ("log_index", "log_patterns")  # They fill themselves as the log is copied.
 # Looking up this many entries one by one takes a fraction of the time of a pass over a million.
-FEW = 25_000
+FEW = 80_000
 _IN_PERIOD = "time >= :since AND time < :until"
-_WORDS = " || char(10) || ".join(
-    ("event", f"iif(door = '{DOOR}', '', door)", f"iif(actor = '{DOOR}', '', actor)", "words")
-)
 
 
 class LogSearch:
@@ -43,17 +40,20 @@ class LogSearch:
                 terms = [f"{column} = {number:d}" for column in columns]
                 self._conditions.append(" OR ".join(terms))
                 ways_in.append(_any_in_log(terms))
-        if plain := self._plain_conditions(wanted):
+        plain, text = self._plain_conditions(wanted), " ".join(_comparable(wanted.text or "").split())
+        of_pattern = "1"
+        if plain:
             found = database.run(f"SELECT id FROM log_patterns WHERE {plain}", self._values)
             patterns = self._set("patterns", (each for (each,) in found))
-            self._conditions.append(f"pattern IN {patterns}")
+            of_pattern = f"pattern IN {patterns}"
             ways_in.append(by_pattern + patterns)
-        if text := " ".join(_comparable(wanted.text or "").split()):
-            patterns = self._set("with_text", self._patterns_with(text, plain or "1"))
+        if text:
+            with_text = self._set("with_text", self._patterns_with(text, plain or "1"))
             named = self._set("named", wanted.named_by_text)
-            terms = [f"{column} IN {named}" for column in ("person", "claimed") if wanted.named_by_text]
-            self._conditions.append(" OR ".join([f"pattern IN {patterns}", *terms]))
-            ways_in.append(" UNION ALL ".join(filter(None, (by_pattern + patterns, _any_in_log(terms)))))
+            terms = [f"{column} IN {named}" for column in ("person", "claimed")]
+            of_pattern = f"pattern IN {with_text} OR ({' OR '.join(terms)}) AND {of_pattern}"
+            ways_in.append(" UNION ALL ".join((by_pattern + with_text, _any_in_log(terms))))
+        self._conditions.append(of_pattern)
         self._way_in, fewest = None, FEW
         for way in ways_in:
             if (count := database.value(f"SELECT count(*) FROM ({way} LIMIT {fewest})", self._values)) < fewest:
@@ -68,9 +68,10 @@ class LogSearch:
         query = f"SELECT sequence FROM log_index NOT INDEXED WHERE {where} ORDER BY sequence {order} LIMIT {most:d}"
         return [sequence for (sequence,) in self._database.run(query, self._values)]
 
-    def _set(self, name: str, members: Iterable[int | str]) -> str:
-        self._values[name] = json.dumps(list(members))
-        return f"(SELECT value FROM json_each(:{name}))"
+    def _set(self, name: str, members: Iterable[object]) -> str:
+        """SQLite leaves out a test against `()` altogether."""
+        self._values[name] = listed = json.dumps(list(members))
+        return "()" if listed == "[]" else f"(SELECT value FROM json_each(:{name}))"
 
     def _plain_conditions(self, wanted: LogFilter) -> str:
         """Those on a pattern, but for the text."""
@@ -87,14 +88,22 @@ class LogSearch:
         """SQLite knows the case only of ASCII, so any other words are compared here."""
         codes = [code for code, words in REASONS.items() if text in _comparable(f"{words}\n{code}")]
         outcomes = [outcome for word, outcome in (("granted", 1), ("denied", 0)) if text in word]
-        query = f"""
-            SELECT id, iif(found, NULL, CAST({_WORDS} AS BLOB)) FROM (
-                SELECT *, reason IN {self._set("codes", codes)} OR granted IN {self._set("outcomes", outcomes)}
-                    OR instr(lower(replace({_WORDS}, '_', ' ')), :text) AS found
-                FROM log_patterns WHERE {plain}
-            ) WHERE found OR length({_WORDS}) != length(CAST({_WORDS} AS BLOB))
-        """
-        rows = self._database.run(query, self._values | {"text": text.encode(errors="replace").decode()})
+        kinds = [kind for kind in EventKind if text in kind]
+        doors, actors = (
+            [name for name in values_of(self._database, column) if name != DOOR and text in _comparable(name)]
+            for column in ("door", "actor")
+        )
+        sets = {"reason": codes, "granted": outcomes, "event": kinds, "door": doors, "actor": actors}
+        terms = [f"{column} IN {self._set(f'{column}_with_text', each)}" for column, each in sets.items()]
+        if text.isascii():  # LIKE is quick, and lets through a few too many.
+            self._values |= {"text": text, "like": f"%{text.replace(' ', '_')}%"}
+            terms.append("words LIKE :like AND instr(lower(replace(words, '_', ' ')), :text)")
+        found = " OR ".join(terms)
+        query = (
+            f"SELECT id, iif({found}, NULL, CAST(words AS BLOB)) FROM log_patterns"
+            f" WHERE {plain} AND (length(words) != length(CAST(words AS BLOB)) OR {found})"
+        )
+        rows = self._database.run(query, self._values)
         return [each for each, words in rows if words is None or text in _comparable(words.decode(errors="replace"))]
 
 
