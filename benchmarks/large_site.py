@@ -41,6 +41,7 @@ def seed_large_site(home: Path, people: int = 10_000, events: int = 1_000_000, d
                 batch += _happening(chance, numbers, start + days * DAY * (logged + len(batch)) / events)
             store.log.add_all(batch)
             logged += len(batch)
+        store.usage.advance(0)  # As the daemon would have, hour by hour.
 
 
 def _enrol(store: Store, chance: random.Random, when: float) -> int:

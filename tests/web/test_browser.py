@@ -9,6 +9,7 @@ import pytest
 from appliance.app.alarms.past import AcknowledgeAlarms, ListAlarms
 from appliance.app.door_orders import GetStatus, Swipe, TakePicture, TypePin
 from appliance.app.enrolment.command import Enrol
+from appliance.app.log.queries import ReadLogPage
 from appliance.app.people.search import SearchPeople
 from appliance.capture.photos import decode
 from appliance.domain.errors import Unavailable
@@ -29,6 +30,8 @@ CONFIG = f"""
 release_seconds = 0.2
 [time]
 trust = "always"
+[privacy]
+pictures = "refusals"
 [groups]
 staff = "always"
 [inputs]
@@ -344,3 +347,36 @@ def test_a_backup_is_confirmed_once_it_has_arrived_whole(desk, tmp_path):
     browser.sees("is complete", "output")
     (file,) = until(lambda: list(tmp_path.glob("door-*.backup")))
     browser.sees(f"{file.stat().st_size / 2**20:.1f} MB", "output")
+
+
+def test_a_picture_is_shown_beside_its_event_and_only_then_logged(desk):
+    def looks():
+        return [(each.actor, each.facts) for each in desk.site.send(ReadLogPage(event="picture")).entries]
+
+    def refusal():
+        return desk.site.send(ReadLogPage(text="card not known", count=1)).entries[0]
+
+    desk.site.send(Swipe(card="31415"))
+    until(lambda: refusal().has_picture)
+    browser, row = desk.open("/log"), f"#entry-{refusal().sequence}"
+    browser.fill(q="NOT KNOWN", since="03/04/2020")
+    browser.click(".log-filters button")
+    browser.sees("is ambiguous", "#outcome")
+    assert browser.one("[aria-invalid]").get_attribute("name") == "since" and browser.value("q") == "NOT KNOWN"
+    browser.fill(since="-1h")
+    browser.click(".log-filters button")
+    browser.sees("Show picture", row)
+    assert looks() == []
+    browser.click(f"{row} a")
+    browser.eventually(lambda: browser.one(f"{row} img").get_property("naturalWidth"))
+    assert looks() == [("operator owner", {"of_entry": refusal().sequence})] and browser.value("q") == "NOT KNOWN"
+
+
+def test_the_report_leads_to_a_persons_day(desk):
+    desk.add("Réné Report", "27182")
+    desk.site.send(Swipe(card="27182"))
+    browser = desk.open("/report?person=rene+report")
+    browser.sees("1 row.", "#outcome")
+    browser.click("td.who a")
+    browser.sees("granted", "table.log")
+    assert set(browser.texts("td.who")) == {"Réné Report"}

@@ -93,7 +93,9 @@ def encode(image: Pixels) -> bytes:
 def thumbnail(image: Pixels) -> bytes:
     """A small JPEG of an 8-bit picture."""
     if (scale := THUMBNAIL_SIDE / max(image.shape[:2])) < 1:
-        image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        # Averaging is quick only at a whole factor.
+        height, width = (max(1, round(side * scale)) for side in image.shape[:2])
+        image = cv2.resize(cv2.resize(image, (2 * width, 2 * height)), (width, height), interpolation=cv2.INTER_AREA)
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from appliance.domain.dates import LONGEST_DATE, parse_date
-from appliance.domain.errors import ApplianceError
+from appliance.domain.errors import ApplianceError, concerning
 from appliance.domain.when import UNITS, split_time
 
 _AGO = re.compile(r"- ?([0-9]{1,4}) ?([a-z]+)|([0-9]{1,4}) ?([a-z]+) ago")
@@ -40,10 +40,12 @@ class Zone:
 
         A time alone is today's, or at the end of a period the first such time after its start.
         """
-        start = self._limit(since, now, None, last=False) if since and since.strip() else None
-        end = self._limit(until, now, start, last=True) if until and until.strip() else None
-        if start is not None and end is not None and end <= start:
-            raise ApplianceError(f"the period from {self.stamp(start)} to {self.stamp(end)} holds no time")
+        with concerning("since"):
+            start = self._limit(since, now, None, last=False) if since and since.strip() else None
+        with concerning("until"):
+            end = self._limit(until, now, start, last=True) if until and until.strip() else None
+            if start is not None and end is not None and end <= start:
+                raise ApplianceError(f"the period from {self.stamp(start)} to {self.stamp(end)} holds no time")
         return start, end
 
     def _limit(self, typed: str, now: float, start: float | None, last: bool) -> float:

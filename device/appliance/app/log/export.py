@@ -8,7 +8,7 @@ from itertools import chain
 from pydantic import Field
 
 from appliance.app.log.filters import LogFilters
-from appliance.app.log.queries import search
+from appliance.app.log.queries import HIGHEST_SEQUENCE, search
 from appliance.app.log.zone import site_zone
 from appliance.app.request import Query
 from appliance.app.state import SiteState
@@ -31,7 +31,7 @@ class ExportLog(LogFilters, Query[Iterator[bytes]]):
     action = "log.export"
     permission = Permission.VIEW
 
-    count: int | None = Field(default=None, ge=1)  # Only this many of the newest.
+    count: int | None = Field(default=None, ge=1, le=HIGHEST_SEQUENCE)  # Only this many of the newest.
     before: int | None = None  # Only entries with a lower sequence.
 
     def run(self, state: SiteState) -> Iterator[bytes]:

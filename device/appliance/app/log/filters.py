@@ -9,7 +9,7 @@ from pydantic import Field
 from appliance.app.log.zone import site_zone
 from appliance.app.state import SiteState
 from appliance.domain.checked import Checked
-from appliance.domain.errors import ApplianceError, NotFound
+from appliance.domain.errors import ApplianceError, NotFound, concerning
 from appliance.domain.event import EventKind
 from appliance.domain.person import USER_NUMBER, search_key
 from appliance.store.log.filter import LogFilter
@@ -33,8 +33,8 @@ class ReportFilters(Checked):
             if isinstance(typed, str) and len(typed) > LONGEST_FILTER:
                 raise ApplianceError(f"{name}: expected up to {LONGEST_FILTER} characters, not {len(typed)}")
         since, until = site_zone(state.site).period(self.since, self.until, time.time())
-        person = _given(self.person)
-        number = _number_of(state.store, person) if person else None
+        with concerning("person"):
+            number = _number_of(state.store, person) if (person := _given(self.person)) else None
         return LogFilter(person=number, door=_given(self.door), since=since, until=until)
 
 

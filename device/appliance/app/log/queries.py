@@ -60,7 +60,7 @@ class SearchLog(LogFilters, Query[Iterator[Event]]):
     action = "log.search"
     permission = Permission.VIEW
 
-    count: int | None = Field(default=None, ge=1)  # Only this many of the newest.
+    count: int | None = Field(default=None, ge=1, le=HIGHEST_SEQUENCE)  # Only this many of the newest.
     before: int | None = None  # Only entries with a lower sequence.
 
     def run(self, state: SiteState) -> Iterator[Event]:

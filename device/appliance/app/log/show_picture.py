@@ -24,7 +24,7 @@ class ShowPicture(Query[bytes]):
             return jpeg
         if state.config.privacy.pictures == "off":
             raise NotFound("pictures of attempts are off; `pictures` under [privacy] in the config switches them on")
-        raise NotFound(f"entry {self.sequence} has no picture: none was kept, or it has been erased")
+        raise NotFound(f"entry {self.sequence} has no picture: none was kept, or it has been erased or damaged")
 
     def logged_as(self, state: SiteState) -> Event:
         """It names whom the entry names, so that they can learn who has looked."""

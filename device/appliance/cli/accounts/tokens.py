@@ -43,6 +43,7 @@ def list_tokens(as_json: JsonOption = False) -> None:
     Example: appliance tokens list
     """
     from appliance.app.accounts.tokens import ListTokens
+    from appliance.app.log.zone import site_zone
 
     with site_client() as client:
         found = client.send(ListTokens())
@@ -50,6 +51,8 @@ def list_tokens(as_json: JsonOption = False) -> None:
         for each in found:
             say_json(each.model_dump(mode="json"))
     elif found:
-        say_table(("Name", "Role", "Made", "By"), [(t.name, t.role, f"{t.made:%Y-%m-%d}", t.made_by) for t in found])
+        zone = site_zone(client.site)
+        rows = [(t.name, t.role, str(zone.at(t.made.timestamp()).date()), t.made_by) for t in found]
+        say_table(("Name", "Role", "Made", "By"), rows)
     else:
         say("There is no token, so the API is off.")

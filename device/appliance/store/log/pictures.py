@@ -62,7 +62,7 @@ class PictureRepository:
     def get(self, identity: str, expiry: Expiry) -> bytes | None:
         query = f"SELECT sealed, person, claimed FROM pictures WHERE id = :id AND NOT {_DUE}"
         for sealed, *people in self._run(query, vars(expiry) | {"id": identity}):
-            with suppress(NotFound):
+            with suppress(NotFound, StoreFailed):  # Its person has been removed, or it is damaged.
                 return self._database.vault.unseal(self._salt(people), f"picture {identity}", sealed)
         return None
 

@@ -80,7 +80,7 @@ def _filtered(template: str, fields: tuple[str, ...], read: Callable[[], Page]) 
     except (Forbidden, Unavailable):
         raise
     except ApplianceError as error:
-        refusal = str(error)
+        refusal = error
     typed, doors = _typed(fields), client().send(ListLoggedDoors())
     shown = render_template(template, page=page, refusal=refusal, typed=typed, doors=doors, kinds=sorted(EventKind))
     return shown, 400 if refusal else 200

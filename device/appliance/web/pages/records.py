@@ -1,6 +1,6 @@
 """The backup, and what is exported about people."""
 
-from datetime import datetime
+import time
 
 from flask import Blueprint, Response, render_template, request
 
@@ -11,6 +11,7 @@ from appliance.app.people.disclosure import ExportPerson
 from appliance.domain.actor import Permission
 from appliance.domain.errors import ApplianceError
 from appliance.web.context import client, download, needs
+from appliance.web.pages.log import shown_zone
 from appliance.web.pages.people import PERSON, numbered
 
 pages = Blueprint("records", __name__)
@@ -41,4 +42,4 @@ def download_backup() -> Response:
     if request.form["passphrase"] != request.form["again"]:
         raise ApplianceError("the two passphrases differ", field="again")
     pieces = client().send(MakeBackup(passphrase=request.form["passphrase"]))
-    return download(f"door-{datetime.now():%Y-%m-%d}.backup", "application/octet-stream", pieces)
+    return download(f"door-{shown_zone().at(time.time()).date()}.backup", "application/octet-stream", pieces)
