@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 
 from appliance.access.backoff import MOST_PIN_GUESSES
+from appliance.app.accounts.login import hash_password
+from appliance.app.accounts.operators import AddOperator
 from appliance.app.door_orders import Swipe
 from appliance.app.running_door import Picture
 from appliance.capture.photos import encode, read_photo
@@ -19,8 +21,8 @@ from appliance.domain.credential import hash_secret
 from appliance.domain.errors import Unavailable
 from appliance.domain.event import Event, EventKind
 from appliance.domain.reasons import Reason
-from appliance.web.pages import camera
-from support.console import Visitor, switch_on, upload
+from appliance.web import live_view
+from support.console import PASSWORD, Visitor, switch_on, upload
 from support.sites import PATIENCE, Site
 
 pytestmark = pytest.mark.xdist_group("console")
@@ -109,7 +111,7 @@ def test_enrolling_from_photos_and_exporting_the_person(door, owner, orl):
     assert "consent" in enrol(upload("a.pgm", orl["s5"][0].read_bytes()), consent=" ").text
     assert "choose 1 to" in enrol().text
     assert ">notes.jpg: not a photo" in enrol(upload("../../notes.jpg", b"words")).text
-    assert "takes photos" in enrol(upload("film.mp4", b"words")).text
+    assert "takes videos too" in enrol(upload("film.mp4", b"words")).text
     assert stored(site, "pictured") is None
     page = enrol(*(upload("image.jpg", photo.read_bytes()) for photo in orl["s5"][:3])).headers["Location"]
     assert "signed form" in owner.get(page).text
@@ -252,6 +254,9 @@ def test_damage_and_a_clock_that_ran_ahead_are_shown_and_cured(office):
         page = owner.get("/people/2").text
         assert "cannot be shown" in page and 'id="suspend"' in page
         assert "Door camera" not in owner.get("/enrol").text
+        office.folder.key_path.unlink()
+        page = owner.get("/").text
+        assert "Log unreadable" in page and 'id="lockdown"' in page
 
 
 def test_only_one_request_waits_for_a_stalled_camera(monkeypatch):
@@ -263,8 +268,8 @@ def test_only_one_request_waits_for_a_stalled_camera(monkeypatch):
         answered.wait(PATIENCE)
         return picture
 
-    monkeypatch.setattr(camera, "client", lambda: SimpleNamespace(send=stall))
-    shared = camera.SharedPicture()
+    monkeypatch.setattr(live_view, "client", lambda: SimpleNamespace(send=stall))
+    shared = live_view.SharedPicture()
     with ThreadPoolExecutor() as pool:
         first = pool.submit(shared.get)
         asked.wait(PATIENCE)
@@ -272,3 +277,19 @@ def test_only_one_request_waits_for_a_stalled_camera(monkeypatch):
             shared.get()
         answered.set()
         assert first.result() is picture
+
+
+@pytest.mark.parametrize("role", ["viewer", "receptionist", "manager"])
+def test_no_page_offers_what_the_role_may_not_do(door, owner, role):
+    site, _, port = door
+    site.send(AddOperator(name=f"a {role}", role=role, password_hash=hash_password(PASSWORD)))
+    page = owner.enrol(f"seen by a {role}", str(7000 + len(role)))
+    operator = Visitor(port).logged_in(name=f"a {role}")
+    site.send(Swipe(card="7999"))
+    for path in ("/", "/people", page, *["/cards", "/visitors", f"{page}/enrol"] * (role != "viewer")):
+        main = operator.get(path).text.partition("<main>")[2]
+        for link in re.findall('(?:href|src)="(/.*?)["#]', main)[:12]:
+            assert operator.get(link).status == 200, (path, link)
+        for action in re.findall('action="(.*?)"', main):
+            # Without its fields a form is a bad request, but only once the role has been let through.
+            assert operator.post(action).status != 403, (path, action)

@@ -3,7 +3,7 @@
 import os
 import pwd
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -165,8 +165,8 @@ def say_confirmation(client: "Client", user: int | None = None, tell: Callable[[
         tell(told)
 
 
-def warn_of_damage(client: "Client") -> None:
+def warn_of_damage(client: "Client", listed: "Iterable[Person]" = ()) -> None:
     from appliance.app.people.queries import ListDamaged
 
-    for number in client.send(ListDamaged()):
+    for number in client.send(ListDamaged(readable=frozenset(person.number for person in listed))):
         warn(f"User {number} is left out, since their record is damaged: restore a backup, or remove user:{number}.")

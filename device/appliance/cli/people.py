@@ -56,8 +56,9 @@ def list_people(
     wanted = ListPeople(text=" ".join(search or ()), group=group, suspended=suspended, expired=expired)
     with site_client() as client:
         client.site.config()
-        say_people(client.send(wanted), as_json, "Nobody matches." if wanted.narrows else "Nobody is enrolled yet.")
-        warn_of_damage(client)
+        people = client.send(wanted)
+        say_people(people, as_json, "Nobody matches." if wanted.narrows else "Nobody is enrolled yet.")
+        warn_of_damage(client, people)
 
 
 def say_people(people: "list[Person]", as_json: bool, if_none: str) -> None:

@@ -1,7 +1,6 @@
 """The console's pages and the API, behind an HTTP server."""
 
 import logging
-import threading
 from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIEnvironment
 
@@ -82,5 +81,5 @@ def listening(setup: ConsoleSetup) -> Server:
         server.prepare()
     except OSError as error:
         raise OSError(f"cannot listen at {url_of(config)}: {str(error).rpartition('] ')[2].rstrip(')')}") from error
-    threading.Thread(target=follow_people, args=(setup.site,), daemon=True).start()
+    follow_people(setup.site)
     return server

@@ -1,5 +1,6 @@
 """Keeping a process's index of people up to date."""
 
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -9,10 +10,17 @@ from appliance.domain.errors import ApplianceError
 from appliance.store.people_index import roll_of
 
 FOLLOW_SECONDS = 1.0
+FILL_SECONDS = 5.0  # A larger site's console starts meanwhile, since it may be needed for a lockdown.
 
 
 def follow_people(site: Site) -> None:
-    """For a thread of a process that stays. No search then waits for a large import, and no removed name lingers."""
+    """Fill the index and keep it fresh, so that no search waits for it and no removed name lingers."""
+    filled = threading.Event()
+    threading.Thread(target=_follow, args=(site, filled), daemon=True).start()
+    filled.wait(FILL_SECONDS)
+
+
+def _follow(site: Site, filled: threading.Event) -> None:
     journal, followed = Path(f"{site.database_path}-wal"), None
     while True:
         with suppress(ApplianceError, OSError):
@@ -20,4 +28,5 @@ def follow_people(site: Site) -> None:
                 with site.store() as store:
                     roll_of(store)
                 followed = written
+        filled.set()
         time.sleep(FOLLOW_SECONDS)

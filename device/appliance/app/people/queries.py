@@ -30,8 +30,11 @@ class ListDamaged(Query[list[int]]):
     action = "people.damaged"
     permission = Permission.VIEW
 
+    readable: frozenset[int] = frozenset()  # Those who have just been listed, and need not be decrypted again.
+
     def run(self, state: SiteState) -> list[int]:
-        return list(filter(state.store.people.is_damaged, state.store.people.numbers()))
+        people = state.store.people
+        return [number for number in people.numbers() if number not in self.readable and people.is_damaged(number)]
 
 
 class FindPerson(Query[Person]):

@@ -10,6 +10,7 @@ from appliance.app.bulk.plan import carry_out
 from appliance.app.bulk.report import ColumnReading, ImportReport
 from appliance.app.bulk.request import Column, ImportRequest
 from appliance.app.bulk.table import MOST_BYTES
+from appliance.app.people.search import SearchPeople
 from appliance.domain.actor import Permission
 from appliance.domain.dates import DateOrder
 from appliance.domain.errors import ApplianceError, Conflict, Cure
@@ -55,6 +56,7 @@ def import_people() -> ResponseReturnValue:
         if error.field == "consent":
             raise
         return _dry_run(report, asked, checked, with_cure(error)), STATUS[error.kind]
+    client().send(SearchPeople(limit=1))  # The index catches up now, and not while the next page loads.
     more = [f"There are {len(report.notes) - MOST_NOTES} more notes."] * (len(report.notes) > MOST_NOTES)
     return go_to(url_for("people.everyone"), f"Imported: {report.counts}.", *report.notes[:MOST_NOTES], *more)
 

@@ -10,6 +10,7 @@ from appliance.app.clock import is_behind
 from appliance.app.door_orders import GetLatestLogged, GetStatus, Lockdown, TrustClock, Unlock
 from appliance.app.log.queries import SearchLog
 from appliance.domain.actor import Permission
+from appliance.domain.errors import Unavailable
 from appliance.domain.event import EventKind
 from appliance.web.context import client, go_to, needs, scripted
 
@@ -53,17 +54,13 @@ def overview() -> str:
     causes = {str(alarm): cause for alarm, cause in status.faults.items()}
     troubles = [Trouble(alarm_name(alarm), causes.get(alarm)) for alarm in status.alarms]
     troubles += [Trouble(f"{_label(part)} fault", fault) for part, fault in status.broken_parts.items()]
-    latest_logged = client().send(GetLatestLogged())
-    return render_template(
-        "state.html" if scripted() else "door.html",
-        status=status,
-        parts=parts,
-        troubles=troubles,
-        past_alarms=client().send(ListAlarms()),
-        entries=list(client().send(SearchLog(event=EventKind.DECISION, count=RECENT_DECISIONS)))[::-1],
-        logged_ahead=latest_logged if is_behind(latest_logged) else None,
-        now=time.time(),
-    )
+    try:
+        log = _from_the_log()
+    except Unavailable as error:  # A lockdown must be possible whatever has happened to the database.
+        log = {"past_alarms": [], "entries": []}
+        troubles.append(Trouble("Log unreadable", str(error)))
+    page = "state.html" if scripted() else "door.html"
+    return render_template(page, status=status, parts=parts, troubles=troubles, now=time.time(), **log)
 
 
 @pages.post("/unlock")
@@ -101,3 +98,12 @@ def alarm_name(alarm: str) -> str:
 
 def _label(part: str) -> str:
     return PARTS.get(part, part.capitalize())
+
+
+def _from_the_log() -> dict[str, object]:
+    latest_logged = client().send(GetLatestLogged())
+    return {
+        "past_alarms": client().send(ListAlarms()),
+        "entries": list(client().send(SearchLog(event=EventKind.DECISION, count=RECENT_DECISIONS)))[::-1],
+        "logged_ahead": latest_logged if is_behind(latest_logged) else None,
+    }

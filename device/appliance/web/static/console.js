@@ -11,9 +11,7 @@ const causeOf = (error) => (error instanceof TypeError || error instanceof DOMEx
 async function ask(url, options) {
   const answer = await fetch(url, { ...options, headers: { "X-Console": "1" } });
   if (answer.status === 204) {
-    const target = new URL(answer.headers.get("Location"), location);
-    if (location.hash && target.pathname === location.pathname) history.replaceState(null, "", target);
-    location.assign(target);
+    location.assign(answer.headers.get("Location"));
     await new Promise(() => {});
   }
   return answer;
