@@ -13,6 +13,7 @@ from appliance.app.state import SiteState
 from appliance.app.writer import SiteWriter
 from appliance.domain.errors import Conflict, StoreFailed
 from appliance.domain.event import Event, EventKind
+from appliance.store import audit
 from appliance.store.access_record import AccessRecord
 from appliance.store.audit import AuditLog
 from support.importing import imported, planned, stored
@@ -38,13 +39,25 @@ def stored_after(meanwhile, office, writer, text):
         return command.run(transaction)
 
 
-def test_the_log_and_the_access_record_hold_a_large_import(office):
+def test_the_log_and_the_access_record_hold_a_large_import(office, monkeypatch):
+    monkeypatch.setattr(audit, "BATCH", 60)
     imported(office, MANY)
     with closing(SiteState(office.folder)) as state:
         store, recorded = state.store, AccessRecord(office.folder.access_path, state.store.database.vault).read()
         assert not store.log.check().faults and not recorded.behind and not recorded.differing(store.database)
         assert store.database.run("SELECT actor, count(*) FROM log WHERE event = 'enrolled'") == [("a test", 250)]
         assert store.people.by_card("259").name == "P259"
+
+
+def test_entries_that_a_kill_left_waiting_are_logged_at_the_next_start(office, writer, monkeypatch):
+    monkeypatch.setattr(audit, "BATCH", 60)
+    assert stored_after(lambda: None, office, writer, MANY)
+    entries = "SELECT person FROM log WHERE actor = 'importer' ORDER BY sequence"
+    with writer.locked() as state:
+        assert len(state.store.database.run(entries)) == 60
+        SiteWriter(state)
+        assert state.store.database.run(entries) == [(number,) for number in range(3, 253)]
+        assert not state.store.log.check().faults and not state.store.log.add_waiting()
 
 
 def test_a_failure_at_the_last_moment_stores_nothing(office, monkeypatch):

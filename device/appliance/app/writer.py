@@ -18,7 +18,7 @@ from appliance.domain.actor import DOOR
 from appliance.domain.errors import Cure, StoreFailed, Unavailable
 from appliance.domain.event import Event
 from appliance.store.ledger import Ledger
-from appliance.store.record_keeper import BATCH, RecordKeeper
+from appliance.store.record_keeper import BATCH, TURN_SECONDS, RecordKeeper
 from appliance.store.store import Store
 
 MOST_UNLOGGED = 10_000
@@ -48,6 +48,7 @@ class SiteWriter:
         self._repeats = RepeatFolder()
         self._unlogged: deque[Event] = deque(maxlen=MOST_UNLOGGED)  # They wait for the database to work again.
         self.halted: str | None = None  # Why whatever was written now would be lost.
+        self._log_import()  # One that was killed after its commit.
 
     @property
     def door(self) -> str:
@@ -94,6 +95,7 @@ class SiteWriter:
         if len(transaction.touched) > BATCH:
             with suppress(Unavailable):  # The change stands, and the daemon's watch tries again.
                 self.keeper.mend()
+            self._log_import()
         if transaction.roll_changed or transaction.erased:
             self.tidy_up()
         if transaction.erased and not self._scrubbed:
@@ -147,6 +149,15 @@ class SiteWriter:
                     self._state.site.erase_replaced_databases()
                     erase_orphaned_pictures(store)
                     self._scrubbed = store.database.scrub()
+
+    def _log_import(self) -> None:
+        """Add the entries that a large import left waiting, with a turn for cards after each batch."""
+        with suppress(StoreFailed):  # They keep until the next start.
+            while True:
+                with self._lock:
+                    if self.halted or not self._state.store.log.add_waiting():
+                        return
+                time.sleep(TURN_SECONDS)
 
     def _log_waiting(self) -> None:
         while self._unlogged:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from appliance.domain.errors import StoreFailed
-from appliance.domain.event import REASONS, Event, EventKind, EventReason, Named, code_of
+from appliance.domain.event import REASONS, Event, EventKind, EventReason, Named, code_of, fault_event
 from appliance.domain.reasons import Reason
 from appliance.store.database import Database
 from appliance.store.log.filter import LogFilter
@@ -16,6 +16,8 @@ from appliance.store.log.index import LogSearch, first_misindexed
 # Signed settings: the sequence and chain of the entry before the oldest that is kept, and of the newest.
 LOG_START, LOG_END = "log_start", "log_end"
 LATEST_TIME = "latest_time"  # A setting: the latest time that any entry bears, wherever it stands in the log.
+WAITING = "unlogged"  # Begins the names of settings that each hold a batch of entries.
+BATCH = 400
 # The log is read a stretch at a time, since a long reader would hold up an erasure.
 STRETCH = 5000
 _COLUMNS = "sequence, id, time, door, actor, event, attempt, granted, reason, person, claimed, nearest, details"
@@ -63,13 +65,34 @@ class AuditLog:
         own = (event.time for event in events if event.door in (None, self.door))  # Another door's clock may be wrong.
         return self._append([self._as_row(event) for event in events], max(own, default=0))
 
-    def drafted(self) -> list[Any]:
-        """Every entry without its place in the chain, for `add_drafted` of another log."""
-        return self._database.run(f"SELECT {_COLUMNS.removeprefix('sequence, ')} FROM log ORDER BY sequence")
+    def drafted(self) -> list[str]:
+        """Every entry without its place in the chain, in batches, for `add_drafted` of another log."""
+        rows = self._database.run(f"SELECT {_COLUMNS.removeprefix('sequence, ')} FROM log ORDER BY sequence")
+        return [json.dumps(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH)]
 
-    def add_drafted(self, rows: Sequence[Any], actor: str, now: float) -> None:
-        """As this actor's, and with this time."""
-        self._append([(identity, now, door, actor, *rest) for identity, _, door, _, *rest in rows], now)
+    def add_drafted(self, batches: Sequence[str], actor: str, now: float) -> None:
+        """As this actor's, and with this time. Chaining and indexing are slow, so only the first batch is added.
+
+        The others are stored as signed settings in the same transaction, and wait there for `add_waiting`.
+        """
+        for index, batch in enumerate(batches):
+            name = f"{WAITING} {now:020.6f} {index:06}"
+            self._database.set(name, self._database.vault.sign(name, f"[{json.dumps(actor)}, {now!r}, {batch}]"))
+        self.add_waiting()
+
+    def add_waiting(self) -> bool:
+        """Add the oldest batch that waits. False if there is none."""
+        database = self._database
+        waiting = database.run(f"SELECT name, value FROM settings WHERE name GLOB '{WAITING} *' ORDER BY name LIMIT 1")
+        for name, signed in waiting:
+            with database.transaction():
+                database.run("DELETE FROM settings WHERE name = ?", [name])
+                if batch := database.vault.verified(name, signed):
+                    actor, now, rows = json.loads(batch)
+                    self._append([(identity, now, door, actor, *rest) for identity, _, door, _, *rest in rows], now)
+                else:
+                    self.add(fault_event(EventReason.DAMAGED_DATA, "some log entries of an import are damaged"))
+        return bool(waiting)
 
     def earlier_values(self, person: int) -> list[tuple[str, Any]]:
         """Each field that a logged change to this person replaced, with the value that it had."""

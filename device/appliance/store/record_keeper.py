@@ -21,6 +21,7 @@ from appliance.store.store import Store
 
 SITE_CHANGES = (EventKind.LOCKDOWN, EventKind.CONSOLE, EventKind.OPERATOR, EventKind.TOKEN, EventKind.BUNDLE)
 BATCH = 100  # Entries that are mended under one hold of the lock.
+TURN_SECONDS = 0.002  # Between two holds, or the same thread would take it again before one that waits.
 
 
 class RecordKeeper:
@@ -104,7 +105,7 @@ class RecordKeeper:
             for start in range(0, len(numbers) + 1, BATCH):
                 with self._locked():
                     self.record.write(store, numbers[start : start + BATCH])
-                time.sleep(0.002)  # Or this thread would take the lock again before one that waits for it.
+                time.sleep(TURN_SECONDS)
             with self._locked():
                 self.record.mark_behind(self._missed != missed)
         store.people.ledger().add_to(self._ledger_path)
