@@ -31,10 +31,12 @@ from support.sites import PATIENCE
 ALL = '[time]\ntrust = "always"\n[privacy]\npictures = "all"\npicture_days = 2\n'
 
 
-def decided(site, person=None, claimed=None, granted=False, age=0, jpeg=None):
+def decided(site, person=None, claimed=None, granted=False, age=0, jpeg=None, door=None):
     """Logs a decision with a picture, and gives its sequence."""
     person, claimed = (number and Named(number=number, name="") for number in (person, claimed))
-    event = Event(kind=EventKind.DECISION, granted=granted, person=person, claimed=claimed, time=time.time() - age)
+    event = Event(
+        kind=EventKind.DECISION, granted=granted, person=person, claimed=claimed, door=door, time=time.time() - age
+    )
     with closing(SiteState(site.folder)) as state:
         sequence = state.store.log.add(event)
         keep_picture(state, event.model_copy(update={"sequence": sequence}), jpeg or f"picture {sequence}".encode())
@@ -118,6 +120,12 @@ def test_they_expire_by_the_date_or_by_the_time_run(watched):
     watched.send(CountRunningTime(seconds=0.5 * DAY))
     sweep(watched)
     assert stored(watched) == []
+
+
+def test_another_doors_wrong_clock_costs_no_picture(watched):
+    kept = [decided(watched, age=age, door="lab") for age in (3000 * DAY, -3000 * DAY)]
+    sweep(watched)
+    assert shown(watched) == kept
 
 
 def test_they_go_with_their_entries(watched):

@@ -152,7 +152,7 @@ def _check(client: "Client", as_json: bool) -> None:
 
 
 def _show(client: "Client", filters: "LogFilters", count: int, before: int | None, as_json: bool) -> None:
-    from appliance.app.log.queries import LARGEST_PAGE, ReadLogPage, SearchLog
+    from appliance.app.log.queries import LARGEST_PAGE, ListLoggedDoors, ReadLogPage, SearchLog
     from appliance.app.log.zone import site_zone
 
     show, shown, oldest = _printer(client, as_json), 0, None
@@ -163,6 +163,8 @@ def _show(client: "Client", filters: "LogFilters", count: int, before: int | Non
         shown, oldest = shown + 1, oldest or entry.sequence
     if not as_json:
         rest = f" For older ones, add --before {oldest}." if page.older and shown == count else ""
+        if filters.door and not shown:
+            rest = f" The log's doors are: {', '.join(client.send(ListLoggedDoors()))}."
         warn(f"Entries: {shown:,} of {page.total}. Times are in {site_zone(client.site).name}.{rest}")
 
 

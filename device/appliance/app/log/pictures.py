@@ -27,7 +27,10 @@ def keep_picture(state: SiteState, entry: Event, jpeg: bytes) -> None:
         return
     if shutil.disk_usage(state.site.home).free < LEAST_FREE_MEGABYTES * MEGABYTE:
         raise Unavailable(f"none is kept while less than {LEAST_FREE_MEGABYTES} MB of the disk is free")
-    taken = min(entry.time, time.time()) if state.local_time else None
+    now = time.time()
+    # Another door that still has a picture which seems too old has, or had, a wrong clock.
+    misdated = entry.door not in (None, store.log.door) and entry.time < now - privacy.picture_days * DAY
+    taken = None if state.local_time is None else now if misdated else min(entry.time, now)
     store.pictures.add(entry, jpeg, store.usage.running, taken, privacy.picture_megabytes * MEGABYTE)
 
 

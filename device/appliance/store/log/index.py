@@ -93,7 +93,13 @@ class LogSearch:
             [name for name in values_of(self._database, column) if name != DOOR and text in _comparable(name)]
             for column in ("door", "actor")
         )
-        sets = {"reason": codes, "granted": outcomes, "event": kinds, "door": doors, "actor": actors}
+        sets: dict[str, Iterable[object]] = {
+            "reason": codes,
+            "granted": outcomes,
+            "event": kinds,
+            "door": doors,
+            "actor": actors,
+        }
         terms = [f"{column} IN {self._set(f'{column}_with_text', each)}" for column, each in sets.items()]
         if text.isascii():  # LIKE is quick, and lets through a few too many.
             self._values |= {"text": text, "like": f"%{text.replace(' ', '_')}%"}
