@@ -211,7 +211,7 @@ def test_the_commands_name_the_zone_and_follow(firm):
         "2025-10-26 02:30:00 CET [lab] granted Émile Okafor: face recognised",
     ]
     assert shown.stderr == "Entries: 2 of 2. Times are in Europe/Berlin.\n"
-    assert "expected one of alarm" in firm("log", "--event", "decisions", status=2).stderr
+    assert "alarm, backup, bundle" in firm("log", "--event", "decisions", status=2).stderr
     (row,) = firm.json("report", "--door", "lab")
     assert (row["person"], row["entries"], row["first"]) == ("Émile Okafor", 1, "2025-10-26T02:30:00+01:00")
     command = [*COMMAND, "log", "--follow", "--json", "--granted", "--last", "1"]
