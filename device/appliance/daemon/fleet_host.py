@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING
 from appliance.app.running_door import RunningDoor
 from appliance.app.writer import SiteWriter
 from appliance.daemon.outbox import Listener
+from appliance.domain.camera_names import STARTING
 from appliance.domain.errors import ApplianceError
 from appliance.domain.event import EventKind, health_event
 from appliance.domain.kinds import SiteAlarm
 
 if TYPE_CHECKING:
     from appliance.fleet.service import Service
+
+LINKS = {None: None, "head": "broker", "door": "head"}  # What `status` calls the link, by the site's role.
 
 
 class FleetHost:
@@ -22,11 +25,12 @@ class FleetHost:
         self, writer: SiteWriter, door: RunningDoor, relay: Listener, alarm: Callable[[SiteAlarm, str | None], None]
     ) -> None:
         self.service: Service | None = None
-        self.link: str | None = None  # What `status` calls the link, if there is one.
+        with writer.locked() as state:
+            self.link = LINKS[state.role]
         self._writer, self._door, self._relay, self._alarm = writer, door, relay, alarm
         self._following = threading.Lock()
         self._followed: object = None
-        self._fault: str | None = None
+        self._fault: str | None = STARTING
 
     @property
     def fault(self) -> str | None:
@@ -42,7 +46,7 @@ class FleetHost:
         with self._following:
             if identity == self._followed:
                 return
-            self._followed, self.link = identity, "broker" if role == "head" else "head"
+            self._followed, self.link = identity, LINKS[role]
             self.close()
             try:
                 self.service = self._head() if role == "head" else self._joined_door()

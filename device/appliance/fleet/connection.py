@@ -32,6 +32,12 @@ logging.getLogger("asyncio").addFilter(lambda record: "eof_received" not in str(
 async def connect(broker: Broker, login: Login | None, inbox: str = "_INBOX") -> Client:
     """To any one of its servers. A lost link stays closed, since each side must then start afresh."""
     failure: ApplianceError = Unavailable("no server is named")
+    causes: list[Exception] = []
+
+    async def note(error: Exception) -> None:
+        """Later errors also end the call or the link that they concern, and are reported from there."""
+        causes[:] = [error]
+
     for server in random.sample(broker.servers, len(broker.servers)):
         client = Client()
         try:
@@ -42,17 +48,18 @@ async def connect(broker: Broker, login: Login | None, inbox: str = "_INBOX") ->
                 tls=_tls(broker) if broker.tls else None,
                 inbox_prefix=inbox,
                 allow_reconnect=False,
-                max_reconnect_attempts=0,
+                max_reconnect_attempts=1,  # With 0 it would try for ever.
+                reconnect_time_wait=0,
                 connect_timeout=CONNECT_SECONDS,
                 ping_interval=PING_SECONDS,
-                error_cb=_ignore,
+                error_cb=note,
             )
         except LINK_ERRORS as error:
             await disconnect(client)
             if "authorization" in str(error).lower():
                 failure = Forbidden(f"the broker at {server} refuses this login")
             elif not isinstance(failure, Forbidden):
-                failure = Unavailable(f"no broker answers at {server}: {cause_of(error)}")
+                failure = Unavailable(f"no broker answers at {server}: {cause_of(causes.pop() if causes else error)}")
         else:
             return client
     raise failure
@@ -121,7 +128,3 @@ def _tls(broker: Broker) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname, context.verify_mode, context.sslobject_class = False, ssl.CERT_NONE, Pinned
     return context
-
-
-async def _ignore(error: Exception) -> None:
-    """Each failure also ends the call or the link that it concerns, and is reported from there."""

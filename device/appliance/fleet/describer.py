@@ -47,6 +47,8 @@ class Describer:
             os.setpriority(os.PRIO_PROCESS, child.pid, NICENESS)
             said = (await child.communicate())[1].decode(errors="replace").strip().rpartition("\n")[2]
         finally:
-            with suppress(ProcessLookupError):
-                child.kill()
+            if child.returncode is None:
+                with suppress(ProcessLookupError):
+                    child.kill()
+                await child.communicate()
         return f"faces cannot be described: {said[:300] or 'it was stopped'}" if child.returncode else None

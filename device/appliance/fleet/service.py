@@ -65,7 +65,9 @@ class Service(ABC):
             self._loop.run_until_complete(self._task)
 
     async def _run(self) -> None:
-        await asyncio.gather(self._keep_linked(), self._keep_tending())
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._keep_linked())
+            group.create_task(self._keep_tending())
 
     async def _keep_tending(self) -> None:
         while True:

@@ -75,6 +75,7 @@ class DoorSync:
     def __init__(self, shared: Shared, roster: Roster, door: DoorEntry) -> None:
         self.door, self._shared, self._directory = door, shared, shared.directory
         self._channel, self._subjects = Channel(roster.derived("key", door.id)), Subjects(roster.fleet, door.id)
+        self._clustered = roster.server is None
         self.progress: Progress | None = None
         self.outbox: Outbox | None = None
         self.fault: str | None = None
@@ -118,7 +119,7 @@ class DoorSync:
         except Forged:
             return
         except ApplianceError as error:
-            self.fault, self._calling = str(error), True  # Being asked tells the door too.
+            self.fault, self._in_step, self._calling = str(error), False, True  # Being asked tells the door too.
             return
         last = self._report
         if last is None or report.link != last.link:  # Only an answer can show that this is no replay.
@@ -230,7 +231,7 @@ class DoorSync:
         self.progress, self._bundle = Progress(session, tags, wanted), page.bundle
         self.consider(None)
         self.outbox = Outbox(client, self._subjects, session)
-        await self.outbox.create()
+        await self.outbox.create(self._clustered)
         self._in_step, self.fault = True, None
         self._log_grew.set()
 

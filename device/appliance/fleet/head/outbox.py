@@ -7,15 +7,18 @@ from contextlib import suppress
 
 from nats.aio.client import Client
 from nats.js.api import AckPolicy, ConsumerConfig, StreamConfig
+from nats.js.errors import APIError
 
 from appliance.app.fleet.address import Subjects
 from appliance.fleet.connection import LINK_ERRORS
 
-API_SECONDS = 3.0
+API_SECONDS = 10.0  # A cluster may have to elect a leader first.
+PUT_SECONDS = 3.0
+REPLICAS = 3
 
 
 class Outbox:
-    """Each session has a stream of its own, on one server. If that is lost, the next session fills another.
+    """Each session has a stream of its own. If that is lost, the next session fills another.
 
     The head makes the consumer too, so a door needs no right to JetStream's API.
     """
@@ -25,10 +28,12 @@ class Outbox:
         self.name = f"{stream_prefix(subjects.fleet)}{subjects.door}_{session}"
         self._subject = f"fleet.{subjects.fleet}.outbox.{subjects.door}.{session}"
 
-    async def create(self) -> None:
-        await self._jetstream.add_stream(
-            StreamConfig(name=self.name, subjects=[f"{self._subject}.*"], max_msgs_per_subject=1)
-        )
+    async def create(self, clustered: bool) -> None:
+        stream = StreamConfig(name=self.name, subjects=[f"{self._subject}.*"], max_msgs_per_subject=1)
+        try:
+            await self._jetstream.add_stream(stream.evolve(num_replicas=REPLICAS if clustered else 1))
+        except APIError:  # Fewer servers are up.
+            await self._jetstream.add_stream(stream)
         # A door's report is the acknowledgement, since only that says that a delivery is in force.
         consumer = ConsumerConfig(
             durable_name="door", deliver_subject=self._subjects.down("records"), ack_policy=AckPolicy.NONE
@@ -37,7 +42,10 @@ class Outbox:
 
     async def put(self, deliveries: Mapping[int, bytes]) -> None:
         """In this order, and without waiting for each in turn."""
-        sends = [self._jetstream.publish(f"{self._subject}.{number}", each) for number, each in deliveries.items()]
+        sends = [
+            self._jetstream.publish(f"{self._subject}.{number}", each, PUT_SECONDS)
+            for number, each in deliveries.items()
+        ]
         for outcome in await asyncio.gather(*sends, return_exceptions=True):
             if isinstance(outcome, BaseException):
                 raise outcome

@@ -79,16 +79,17 @@ class Server:
             start_new_session=True,
         )
         try:
-            while child.stderr and (line := (await child.stderr.readline()).decode(errors="replace").strip()):
+            while child.stderr and (line := (await child.stderr.readline()).decode(errors="replace")):
                 if "Server is ready" in line:
                     self._ready, self.fault = True, None
                     self.follow(self._logins)
                 elif "[FTL]" in line or not line.startswith("["):
-                    said = line.rpartition("[FTL] ")[2][:300]
+                    said = line.rpartition("[FTL] ")[2].strip()[:300] or said
         finally:
-            with suppress(ProcessLookupError):
-                child.kill()
-            await child.wait()
+            if not (child.stderr and child.stderr.at_eof()):
+                with suppress(ProcessLookupError):
+                    child.kill()
+            await child.communicate()
         return said
 
     def _prepare(self) -> None:
