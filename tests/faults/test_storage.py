@@ -1,5 +1,6 @@
 """A full or read-only disk, and damaged files: each is safe, and names its cure."""
 
+import re
 import resource
 import shutil
 import subprocess
@@ -136,10 +137,13 @@ def test_damage_is_named_with_a_cure_that_works(damage, builtin_site, orl, hall,
     if cure == "restore":
         site("backup", tmp_path / "backup", stdin="four plain words\n", status=0)
     spoil(site.home)
-    result = site("run", "--camera", hall)
-    assert named in one_error(result)
-    assert f"appliance {cure}" in result.stderr
-    assert "released" not in result.stdout
+    if cure == "restore":
+        assert named in one_error(result := site("run", "--camera", hall))
+        assert f"appliance {cure}" in result.stderr and "released" not in result.stdout
+    else:  # The daemon goes on, for the cards.
+        result = site("run", "--camera", staged(orl["s5"][5:], tmp_path / "unseen"), status=0)
+        assert re.search(f"vision fault.*{named}", result.stdout) and "released" not in result.stdout
+        assert f"appliance {cure}" in site("doctor").stdout
     site(*cure.split(), tmp_path / "backup" if cure == "restore" else "builtin", stdin="four plain words\n", status=0)
     site("log", "--check", status=0)
     with site.running("--camera", staged(orl["s5"][5:], tmp_path / "camera", repeats=60)) as daemon:

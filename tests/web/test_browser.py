@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import cv2
 import pytest
 
+from appliance.app.accounts.login import hash_password
+from appliance.app.accounts.operators import SetPassword
 from appliance.app.alarms.past import AcknowledgeAlarms, ListAlarms
 from appliance.app.door_orders import GetStatus, Swipe, TakePicture, TypePin
 from appliance.app.enrolment.command import Enrol
@@ -182,6 +184,41 @@ def test_a_double_click_never_gives_access_back(desk, width):
 
     desk.open(desk.add(f"twice {width}", str(width))).click_twice("#suspend", lambda: browser.sees("Suspended"))
     assert desk.site.person(f"twice {width}").suspended
+
+
+@pytest.mark.parametrize("button", ["#lockdown", "#suspend"])
+def test_a_press_after_the_login_has_ended_is_said_not_to_have_happened(desk, button):
+    page = "/" if button == "#lockdown" else desk.add("Pressed late", "7001")
+    browser = desk.open(page)
+    browser.execute_script("Object.defineProperty(document, 'hidden', {value: true})")  # As in a tab left behind.
+    time.sleep(0.3)  # For any news that was on its way.
+    desk.site.send(SetPassword(password_hash=hash_password(PASSWORD)))
+    browser.click(button)
+    browser.sees("did not happen")
+    browser.one("[name=password]").send_keys(PASSWORD, "\n")
+    browser.sees("Press it again")
+    assert browser.current_url == desk.url + page and browser.one(button).is_enabled()
+    assert (
+        desk.site.send(GetStatus()).door == "normal"
+        and not desk.site.send(SearchPeople(text="late", suspended=True)).count
+    )
+
+
+def test_an_open_login_page_outlives_a_new_password_and_an_older_tab_logs_out(desk):
+    browser = desk.open("/people")
+    older = browser.current_window_handle
+    browser.switch_to.new_window("tab")
+    desk.open("/people").click("#logout")
+    browser.one("[name=password]")
+    desk.site("console", "password", stdin=f"{PASSWORD}\n", status=0)
+    browser.one("[name=password]").send_keys(PASSWORD, "\n")
+    browser.sees("Health")
+    browser.close()
+    browser.switch_to.window(older)
+    browser.click("#logout")
+    browser.one("[name=password]")
+    desk.open("/").one("[name=password]").send_keys(PASSWORD, "\n")
+    browser.sees("Health")
 
 
 def test_the_headline_tells_of_a_forced_door_until_it_is_acknowledged(desk):

@@ -19,24 +19,25 @@ pytestmark = pytest.mark.xdist_group("rights")
 ROLES = ("viewer", "receptionist", "manager", "owner")
 # By the least role that may use each. It is written out here, so that a slip in the code cannot agree with itself.
 PAGES = {
-    "viewer": """GET / /camera /camera/now /people /people/* /log /log.csv /report /report.csv /rules /me /static/*
+    "viewer": """GET / /camera /camera/now /people /people/* /log /log.csv /report /report.csv /rules /doors /me /static/*
         POST /me/password /me/codes""",
     "receptionist": """GET /enrol /people/*/enrol /people/*/shots/* /sittings/* /visitors /cards /cards/latest
-        POST /unlock /alarms /enrol /people/*/enrol /sittings/*/cancel /visitors /people/*/withdraw""",
+        POST /unlock /alarms /enrol /people/*/enrol /sittings/*/cancel /visitors /people/*/withdraw /doors/unlock""",
     "manager": """GET /import /people.csv /people/*/export /log/*.jpg
         POST /lockdown /people/* /people/*/suspend /people/*/card /people/*/shots /people/*/remove /cards /import
-        /rules/schedule /rules/group /rules/holiday""",
-    "owner": "GET /backup /operators POST /backup /clock /operators /operators/change /tokens /tokens/revoke",
+        /rules/schedule /rules/group /rules/holiday /doors/lockdown""",
+    "owner": """GET /backup /operators POST /backup /clock /operators /operators/change /tokens /tokens/revoke
+        /doors/invite /doors/remove""",
 }
 API = {
     "viewer": """GET /openapi.json /people /people/* /people/*/diagnosis /door /door/picture /alarms /events /events.csv
-        /events/stream /report /report.csv /rules /health /metrics""",
-    "receptionist": """GET /people/*/shots/* /sittings/* /door/unknown-cards DELETE /passes/* /sittings/*
-        POST /people /passes /sittings /sittings/*/approval /door/unlock /alarms/acknowledgement""",
-    "manager": """GET /people.csv /people/*/export /events/*/picture PATCH /people/* POST /imports
+        /events/stream /report /report.csv /rules /health /metrics /doors /doors/*/picture /confirmation""",
+    "receptionist": """GET /people/*/shots/* /sittings/* /door/unknown-cards /doors/*/unknown-cards DELETE /passes/* /sittings/*
+        POST /people /passes /sittings /sittings/*/approval /door/unlock /alarms/acknowledgement /doors/*/unlock""",
+    "manager": """GET /people.csv /people/*/export /events/*/picture PUT /doors/*/lockdown PATCH /people/* POST /imports
         PUT /door/lockdown /schedules/* /groups/* /holidays/* DELETE /people/* /schedules/* /groups/* /holidays/*""",
     "owner": """GET /operators /tokens POST /operators /tokens /backup /door/trust-clock PATCH /operators/*
-        DELETE /operators/* /tokens/*""",
+        DELETE /operators/* /tokens/* /doors/* POST /doors""",
 }
 
 

@@ -110,6 +110,7 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     orders.TakeDoorPicture,
     orders.GetDoorRegistration,
     orders.TakeDoorCard,
+    orders.ListDoorCards,
     joining.GetBelongings,
     joining.GetFaceToBring,
     joining.JoinFleet,

@@ -87,16 +87,16 @@ def present(
     say("Given to the reader. The daemon's output and `appliance log` show the decision.")
 
 
-def cards(as_json: JsonOption = False) -> None:
+def cards(door: AtDoorOption = None, as_json: JsonOption = False) -> None:
     """List the unknown cards that were tried in the last day, and whose each may be. The log holds no card's number.
 
     Example: appliance cards
     """
-    from appliance.app.door_orders import ListUnknownCards
+    from appliance.app.fleet.orders import unknown_cards_at
     from appliance.app.log.zone import site_zone
 
     with site_client() as client:
-        tried, zone = client.send(ListUnknownCards()), site_zone(client.site)
+        tried, zone = unknown_cards_at(client, door), site_zone(client.site)
     if as_json:
         for card in tried:
             say_json({"event": "unknown_card"} | card.model_dump())
@@ -150,12 +150,10 @@ def unlock(door: AtDoorOption = None) -> None:
 
     Example: appliance unlock
     """
-    from appliance.app.door_orders import Unlock
-    from appliance.app.fleet.orders import UnlockDoor, other_door
+    from appliance.app.fleet.orders import unlock_at
 
     with site_client() as client:
-        door = other_door(client, door)
-        client.send(UnlockDoor(door=door) if door else Unlock())
+        unlock_at(client, door)
     say("Released.")
 
 

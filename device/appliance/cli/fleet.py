@@ -65,10 +65,8 @@ def invite(
     with site_client() as client:
         invited = client.send(InviteDoor(door=door, everyone=everyone, minutes=minutes))
     say(invited.code)
-    if invited.replaces:
-        warn(f"The board that is now {invited.name} is cut off when this code is used.")
-    if invited.logins:
-        warn(f"If your cluster asks for logins, give it {invited.logins} and reload it before the door joins.")
+    for note in invited.notes:
+        warn(note)
 
 
 @app.command()
@@ -138,12 +136,10 @@ def remove(door: DoorArgument) -> None:
     from appliance.app.fleet.commands import RemoveDoor
 
     with site_client() as client:
-        removed = client.send(RemoveDoor(door=door))
-    say(f"Removed {removed.name}{', which has erased its people' * removed.erased}.")
-    if removed.had_joined and not removed.erased:
-        warn("It was out of reach, and still admits its people. If it was stolen, change their cards and PINs.")
-    if removed.logins:
-        warn(f"If your cluster asks for logins, give it {removed.logins} again and reload it.")
+        done, *left = client.send(RemoveDoor(door=door)).notes
+    say(done)
+    for note in left:
+        warn(note)
 
 
 def _row(door: "DoorHealth") -> tuple[str, ...]:

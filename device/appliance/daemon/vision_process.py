@@ -33,10 +33,9 @@ def serve(parent: Connection) -> None:
     """Answer each `Ask` with one `Report`."""
     setup: Setup = parent.recv()
     try:
-        networks, registration = (
-            Networks.load(Bundle.open(setup.bundle, REINSTALL)),
-            Registration.load(setup.bundle.parent),
-        )
+        if (networks := _networks(setup, parent)) is None:
+            return
+        registration = Registration.load(setup.bundle.parent)
         pipeline = FacePipeline(networks, setup.config.recognition.min_face_width, registration)
         frames, rig = _open(setup)
         codes, last = QrReader(), None
@@ -48,6 +47,21 @@ def serve(parent: Connection) -> None:
         parent.send(Ended())
     except ApplianceError as error:
         parent.send(Fault(str(error), error.cure))
+
+
+def _networks(setup: Setup, parent: Connection) -> Networks | None:
+    """With a damaged bundle a live camera is tried again later, and a recording is played unseen while cards go on."""
+    try:
+        return Networks.load(Bundle.open(setup.bundle, REINSTALL))
+    except ApplianceError as error:
+        if setup.camera.live:
+            raise
+        for _ in _open(setup)[0]:
+            parent.recv()
+            parent.send(Report(None, blind=str(error)))
+    parent.recv()
+    parent.send(Ended())
+    return None
 
 
 def _open(setup: Setup) -> tuple[Iterator[Frame | None], Rig | None]:

@@ -51,7 +51,7 @@ def finish(response: Response) -> Response:
     if request.endpoint == "login.login" and g.cookie != request.cookies.get(_cookie_name()):
         response.set_cookie(_cookie_name(), g.cookie, secure=request.is_secure, httponly=True, samesite="Lax")
     if g.session and response.status_code == 200 and response.mimetype == "text/html" and not scripted():
-        g.session.undone = False  # This page has said it.
+        g.session.undone, g.session.confirmation = False, None  # This page has said both.
     return finish_response(response)
 
 

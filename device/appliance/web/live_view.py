@@ -2,15 +2,18 @@
 
 import threading
 import time
+from functools import lru_cache
 from math import inf
 
 from appliance.app.door_orders import TakePicture
+from appliance.app.fleet.orders import TakeDoorPicture
 from appliance.app.running_door import Picture
 from appliance.domain.errors import Unavailable
 from appliance.web.context import client
 
 PICTURE_GAP = 0.2
 FRESH_SECONDS = 2.0
+MOST_DOORS_WATCHED = 16
 
 
 class SharedPicture:
@@ -19,14 +22,15 @@ class SharedPicture:
     Only one request at a time waits for the camera, so a stalled one cannot use up the server's threads.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, door: str | None) -> None:
+        self._request = TakeDoorPicture(door=door) if door else TakePicture()
         self._fetching = threading.Lock()
         self._latest: tuple[float, Picture | None] = -inf, None
 
     def get(self) -> Picture:
         if time.monotonic() - self._latest[0] > PICTURE_GAP and self._fetching.acquire(blocking=False):
             try:
-                picture = client().send(TakePicture())
+                picture = client().send(self._request)
                 self._latest = time.monotonic(), picture
             finally:
                 self._fetching.release()
@@ -36,4 +40,9 @@ class SharedPicture:
         return latest
 
 
-next_picture = SharedPicture().get
+def next_picture(door: str | None = None) -> Picture:
+    """At a head, `door` names one other than its own."""
+    return _shared_picture(door).get()
+
+
+_shared_picture = lru_cache(maxsize=MOST_DOORS_WATCHED)(SharedPicture)

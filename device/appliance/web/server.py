@@ -15,12 +15,14 @@ from appliance.domain.when import age_in_words, in_words
 from appliance.web import guard
 from appliance.web.api.application import create_api
 from appliance.web.context import MOST_STREAMS, Context, close_client, may
+from appliance.web.doors import door_names, place
 from appliance.web.pages import (
     bulk,
     camera,
     cards,
     changes,
     door,
+    doors,
     enrol,
     log,
     login,
@@ -50,10 +52,11 @@ def create_app(setup: ConsoleSetup) -> Flask:
     app.extensions["console"] = Context(setup)
     app.config["MAX_FORM_PARTS"] = guard.MOST_FORM_PARTS
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.globals.update(may=may, wording=wording, in_words=in_words, age_in_words=age_in_words)
+    app.jinja_env.globals.update(may=may, place=place, door_names=door_names)
+    app.jinja_env.globals.update(wording=wording, in_words=in_words, age_in_words=age_in_words)
     app.teardown_request(close_client)
     about_people = (people, changes, enrol, visitors, cards, bulk)
-    for part in (guard, login, door, camera, *about_people, log, records, rules, operators, own_login):
+    for part in (guard, login, door, doors, camera, *about_people, log, records, rules, operators, own_login):
         app.register_blueprint(part.pages)
     return app
 

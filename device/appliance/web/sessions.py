@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from appliance.app.accounts.tokens import NewToken
+from appliance.app.fleet.running_head import Confirmation
 from appliance.domain.operator import Accounts, Operator
 
 IDLE_SECONDS = 30 * 60
@@ -25,6 +26,7 @@ class Session:
     started: float
     used: float
     notices: list[str] = field(default_factory=list)  # For the next page.
+    confirmation: Confirmation | None = None  # Of a change by the other doors, for the next page.
     new_token: NewToken | None = None  # For the next page, and no other.
     offered_secret: str | None = None  # For one-time codes, until a right code confirms it.
     undone: bool = False  # The next page must say that what they pressed before logging in did not happen.

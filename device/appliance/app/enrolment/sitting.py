@@ -65,8 +65,13 @@ class CameraSittings:
         self._capturing = threading.Lock()  # So that no two sets of networks are in memory at once.
         self._sittings: dict[str, Sitting] = {}
 
-    def start(self, client: Client, terms: Enrol, spectrum: Spectrum = "visible") -> SittingView:
-        """In place of any sitting that this actor has. `terms` is the enrolment without its face."""
+    def start(
+        self, client: Client, terms: Enrol, spectrum: Spectrum = "visible", door: str | None = None
+    ) -> SittingView:
+        """In place of any sitting that this actor has. `terms` is the enrolment without its face.
+
+        At a head, `door` names the door whose camera is meant.
+        """
         client.send(CheckEnrolment(terms=terms))
         with self._lock:
             others = {key: each for key, each in self._current().items() if each.operator != client.actor.name}
@@ -75,7 +80,7 @@ class CameraSittings:
             sitting = Sitting(client.actor.name, terms, self._clock())
             self._sittings = others | {sitting.id: sitting}
         own_client = Client(client.site, client.actor)  # The caller's ends with its request.
-        threading.Thread(target=self._run, args=(sitting, own_client, spectrum), daemon=True).start()
+        threading.Thread(target=self._run, args=(sitting, own_client, spectrum, door), daemon=True).start()
         return self.watch(client, sitting.id)
 
     def watch(self, client: Client, sitting_id: str) -> SittingView:
@@ -112,7 +117,7 @@ class CameraSittings:
             raise NotFound("this sitting has ended, and its shots are forgotten; start another")
         return sitting
 
-    def _run(self, sitting: Sitting, client: Client, spectrum: Spectrum) -> None:
+    def _run(self, sitting: Sitting, client: Client, spectrum: Spectrum, door: str | None) -> None:
         from appliance.app.enrolment.reader import FaceReader
 
         def guide(hint: str) -> None:
@@ -124,7 +129,10 @@ class CameraSittings:
         try:
             with self._capturing, client:
                 guide("starting")
-                face, message = FaceReader(client, spectrum).from_camera(guide).face, "approve these shots, or cancel"
+                face, message = (
+                    FaceReader(client, spectrum).from_camera(guide, door=door).face,
+                    "approve these shots, or cancel",
+                )
         except ApplianceError as error:
             message = str(error)
         finally:

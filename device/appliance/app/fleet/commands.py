@@ -77,6 +77,12 @@ class Invited(Checked):
     replaces: bool
     logins: Path | None  # The file that the owner's own cluster must read again.
 
+    @property
+    def notes(self) -> list[str]:
+        notes = [f"The board that is now {self.name} is cut off when this code is used."] * self.replaces
+        reload = f"If your cluster asks for logins, give it {self.logins} and reload it before the door joins."
+        return notes + [reload] * bool(self.logins)
+
 
 class InviteDoor(Command[Invited]):
     """Make a code that lets one site join under this name. It withdraws any earlier code for the name."""
@@ -112,6 +118,18 @@ class Removed(Checked):
     had_joined: bool
     erased: bool  # It was reached first, and has erased its people.
     logins: Path | None
+
+    @property
+    def notes(self) -> list[str]:
+        """The first says what was done, and any others what is left to do."""
+        notes = [f"Removed {self.name}{', which has erased its people' * self.erased}."]
+        if self.had_joined and not self.erased:
+            notes.append(
+                "It was out of reach, and still admits its people. If it was stolen, change their cards and PINs."
+            )
+        return notes + [f"If your cluster asks for logins, give it {self.logins} again and reload it."] * bool(
+            self.logins
+        )
 
 
 class RemoveDoor(Command[Removed]):

@@ -3,10 +3,10 @@
 import json
 from contextlib import suppress
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
 from appliance.app.client import Client
-from appliance.app.door_orders import Expiring
+from appliance.app.door_orders import Expiring, ListUnknownCards, Unlock
 from appliance.app.fleet.commands import GetPlace
 from appliance.app.fleet.roster import Roster, door_key
 from appliance.app.fleet.running_head import Confirmation, DoorHealth, head_of
@@ -14,6 +14,7 @@ from appliance.app.request import DoorOrder, Query
 from appliance.app.running_door import Picture, RunningDoor, Status
 from appliance.app.state import SiteState
 from appliance.domain.actor import Actor, Permission
+from appliance.domain.credential import UnknownCard, clean_card
 from appliance.domain.errors import Conflict, Unavailable
 
 
@@ -106,6 +107,37 @@ class TakeDoorCard(DoorOrder[str | None]):
     def run(self, door: RunningDoor, actor: Actor) -> str | None:
         card = json.loads(head_of(door).order(self.door, "last card", actor.name))
         return None if card is None else str(card)
+
+
+class ListDoorCards(DoorOrder[list[UnknownCard]]):
+    """The cards that a joined door was given lately and does not know, oldest first."""
+
+    action = "fleet.unknown_cards"
+    permission = ListUnknownCards.permission
+
+    door: str
+
+    def run(self, door: RunningDoor, actor: Actor) -> list[UnknownCard]:
+        told = head_of(door).order(self.door, "unknown cards", actor.name)
+        cards = TypeAdapter(list[UnknownCard]).validate_json(told)
+        return [each.model_copy(update={"number": clean_card(each.number)}) for each in cards]
+
+
+def unlock_at(client: Client, door: str | None) -> None:
+    door = other_door(client, door)
+    client.send(UnlockDoor(door=door) if door else Unlock())
+
+
+def unknown_cards_at(client: Client, door: str | None) -> list[UnknownCard]:
+    door = other_door(client, door)
+    return client.send(ListDoorCards(door=door) if door else ListUnknownCards())
+
+
+def running_doors(client: Client) -> list[DoorHealth]:
+    """Empty on a site that is not a head, and on one whose link has failed, which its own status tells."""
+    with suppress(Conflict, Unavailable):
+        return client.send(GetDoorsHealth()) if client.send(GetPlace()).role == "head" else []
+    return []
 
 
 def other_door(client: Client, door: str | None) -> str | None:

@@ -7,7 +7,7 @@ from appliance.app.running_door import RunningDoor, Status
 from appliance.domain.checked import Checked
 from appliance.domain.errors import Conflict, Cure
 
-Errand: TypeAlias = Literal["unlock", "picture", "registration", "last card", "erase"]
+Errand: TypeAlias = Literal["unlock", "picture", "registration", "last card", "unknown cards", "erase"]
 
 
 class DoorHealth(Checked):
@@ -26,6 +26,11 @@ class DoorHealth(Checked):
     release: str | None = None
     faults: tuple[str, ...] = ()  # Of its link and its copy. Its own alarms are in `status`.
     status: Status | None = None  # As last heard.
+
+    @property
+    def problems(self) -> list[str]:
+        """What it last reported. A door that is silent raises the head's own alarm."""
+        return [f"{self.name}: {each}" for each in (self.status.problems if self.status else ())]
 
 
 class Confirmation(Checked):

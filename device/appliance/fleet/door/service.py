@@ -242,6 +242,9 @@ class DoorService(Service):
                 return (await asyncio.to_thread(self._door.picture)).model_dump_json().encode()
             case "last card":
                 return json.dumps(self._door.take_last_card()).encode()
+            case "unknown cards":
+                cards = await asyncio.to_thread(self._door.unknown_cards)
+                return json.dumps([each.model_dump() for each in cards]).encode()
             case "registration":
                 path = self._state.site.home / "registration.json"
                 return path.read_bytes() if path.exists() else b"{}"

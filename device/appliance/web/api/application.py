@@ -15,7 +15,7 @@ from appliance.web.context import NEEDED, Context, accounts, client, close_clien
 from appliance.web.cures import STATUS
 from appliance.web.transport import check_transport, finish_response
 
-PARTS = ("people", "enrolment", "imports", "door", "events", "rules", "accounts", "site", "metrics")
+PARTS = ("people", "enrolment", "imports", "door", "doors", "events", "rules", "accounts", "site", "metrics")
 CODES = {status: kind for kind, status in STATUS.items()} | {401: "unauthorised", 413: "too_large"}
 
 

@@ -52,7 +52,7 @@ def unlock() -> None:
 
 @operation("PUT", "/door/lockdown", Permission.LOCK_DOWN)
 def set_lockdown(body: LockdownOrder) -> None:
-    """Begin or end a lockdown."""
+    """Begin or end a lockdown. At a head it is of all doors."""
     client().send(Lockdown(on=body.on))
 
 

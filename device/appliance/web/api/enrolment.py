@@ -50,6 +50,12 @@ class Enrolment(Terms):
     photos: list[File] = Field(default=[], max_length=MOST_PHOTOS)
 
 
+class SittingRequest(Terms):
+    """Whom to enrol at a camera."""
+
+    door: str | None = Field(default=None, description="At a head, the door whose camera is meant.")
+
+
 class SittingPath(Checked):
     """Names a sitting."""
 
@@ -82,9 +88,9 @@ def enrol(body: Enrolment) -> SavedPerson:
 
 
 @operation("POST", "/sittings", Permission.ENROL, status=201)
-def start_sitting(body: Terms) -> Sitting:
+def start_sitting(body: SittingRequest) -> Sitting:
     """Begin an enrolment at the door's camera. Ask after it every second, or it ends."""
-    return Sitting.of(context().sittings.start(client(), body.command(), body.spectrum))
+    return Sitting.of(context().sittings.start(client(), body.command(), body.spectrum, body.door))
 
 
 @operation("GET", "/sittings/<id>", Permission.ENROL)

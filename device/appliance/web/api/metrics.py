@@ -1,7 +1,7 @@
 """Metrics for Prometheus. They name nobody."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from flask import Response, current_app
@@ -10,6 +10,8 @@ from prometheus_client.core import GaugeMetricFamily
 
 from appliance.app.client import Client
 from appliance.app.door_orders import GetStatus
+from appliance.app.fleet.orders import running_doors
+from appliance.app.fleet.running_head import DoorHealth
 from appliance.app.log.queries import ReadLogAfter
 from appliance.app.people.search import SearchPeople
 from appliance.app.running_door import Status
@@ -21,6 +23,11 @@ from appliance.web.context import client
 
 MOST_PAGES = 3  # Of the log, for one scrape. The rest is counted at the next.
 DECISION_SECONDS = (0.05, 0.1, 0.2, 0.5, 1, 2, 5)
+OF_OTHER_DOORS: tuple[tuple[str, str, Callable[[DoorHealth], int]], ...] = (
+    ("fleet_door_connected", "Whether the head hears this door.", lambda door: door.link == "connected"),
+    ("fleet_door_confirmed", "Whether it has confirmed every change.", lambda door: door.confirmed),
+    ("fleet_door_problems", "Its alarms and faults, as last heard.", lambda door: len(door.problems)),
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,7 @@ class Gauges:
 
     status: Status
     people: int
+    doors: list[DoorHealth]  # At a head, the others.
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         now = self.status
@@ -47,6 +55,11 @@ class Gauges:
         for part, state in now.parts.items():
             parts.add_metric([part], state == "ready")
         yield from (alarms, parts)
+        for name, meaning, measure in OF_OTHER_DOORS if self.doors else ():
+            family = GaugeMetricFamily(name, meaning, labels=["door"])
+            for door in self.doors:
+                family.add_metric([door.name], measure(door))
+            yield family
 
 
 class LogCounters:
@@ -84,5 +97,6 @@ def get_metrics() -> Response:
     """The door's state and its counts of events, for Prometheus."""
     counters: LogCounters = current_app.extensions.setdefault("counters", LogCounters())
     counters.catch_up(client())
-    gauges = Gauges(client().send(GetStatus()), client().send(SearchPeople(limit=1)).count)
+    doors = [each for each in running_doors(client()) if each.link != "invited"]
+    gauges = Gauges(client().send(GetStatus()), client().send(SearchPeople(limit=1)).count, doors)
     return Response(generate_latest(gauges) + generate_latest(counters.registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)

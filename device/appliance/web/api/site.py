@@ -7,6 +7,7 @@ from pydantic import Field
 
 from appliance.app.backup.create import LEAST_PASSPHRASE, LONGEST_PASSPHRASE, MakeBackup
 from appliance.app.door_orders import GetStatus
+from appliance.app.fleet.orders import running_doors
 from appliance.domain.actor import Permission
 from appliance.domain.checked import Checked
 from appliance.domain.errors import Unavailable
@@ -34,7 +35,8 @@ def make_backup(body: BackupRequest) -> Response:
 
 @operation("GET", "/health", Permission.VIEW)
 def check_health() -> Health:
-    """Answers 503, and names the causes, while there is an alarm or a part has a fault."""
-    if problems := client().send(GetStatus()).problems:
+    """Answers 503, and names the causes, while there is an alarm or a part has a fault, at any door."""
+    at_others = [problem for door in running_doors(client()) for problem in door.problems]
+    if problems := client().send(GetStatus()).problems + at_others:
         raise Unavailable("; ".join(problems))
     return Health(status="ok")

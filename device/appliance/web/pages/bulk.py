@@ -14,8 +14,9 @@ from appliance.app.people.search import SearchPeople
 from appliance.domain.actor import Permission
 from appliance.domain.dates import DateOrder
 from appliance.domain.errors import ApplianceError, Conflict, Cure
-from appliance.web.context import client, go_to, needs
+from appliance.web.context import client, needs
 from appliance.web.cures import CURES, STATUS, with_cure
+from appliance.web.doors import go_to_confirmed
 from appliance.web.pages.fields import typed
 from appliance.web.photos import form_photos, plan_upload
 
@@ -58,7 +59,7 @@ def import_people() -> ResponseReturnValue:
         return _dry_run(report, asked, checked, with_cure(error)), STATUS[error.kind]
     client().send(SearchPeople(limit=1))  # The index catches up now, and not while the next page loads.
     more = [f"There are {len(report.notes) - MOST_NOTES} more notes."] * (len(report.notes) > MOST_NOTES)
-    return go_to(url_for("people.everyone"), f"Imported: {report.counts}.", *report.notes[:MOST_NOTES], *more)
+    return go_to_confirmed(url_for("people.everyone"), f"Imported: {report.counts}.", *report.notes[:MOST_NOTES], *more)
 
 
 @pages.app_template_filter()

@@ -13,6 +13,7 @@ from appliance.domain.actor import Permission
 from appliance.domain.event import EventKind
 from appliance.domain.reasons import HINTS
 from appliance.web.context import client, needs
+from appliance.web.doors import chosen_door, place
 from appliance.web.live_view import next_picture
 
 DECISION_SECONDS = 4  # How long one is shown once its face has left, or if it had no face.
@@ -30,7 +31,7 @@ def view() -> str:
 @needs(Permission.VIEW)
 def picture() -> Response:
     """With `placing`, it tells only how the face is placed: whoever is about to be enrolled is always refused."""
-    lead = next_picture()
+    lead = next_picture(chosen_door())
     tone, hint = ("placing" not in request.args and _decision(lead)) or _placing(lead)
     views = [_view(spectrum, each) for spectrum, each in {lead.spectrum: lead, **lead.others}.items()]
     return jsonify(views=views, tone=tone, hint=hint)
@@ -47,7 +48,8 @@ def _placing(picture: Picture) -> tuple[str, str]:
 
 def _decision(picture: Picture) -> tuple[str, str] | None:
     """One that has just been made, or else the one that stands for the face in view."""
-    for event in client().send(SearchLog(event=EventKind.DECISION, count=1)):
+    door = chosen_door() or place().name if place().role == "head" else None
+    for event in client().send(SearchLog(event=EventKind.DECISION, door=door, count=1)):
         if abs(time.time() - event.time) < DECISION_SECONDS:
             return "good" if event.granted else "bad", f"{wording.headline(event)}: {wording.reason_of(event)}"
     if picture.verdict is None:

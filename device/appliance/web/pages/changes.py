@@ -9,8 +9,9 @@ from appliance.domain.actor import Permission
 from appliance.domain.errors import ApplianceError
 from appliance.domain.person import Person
 from appliance.domain.when import When, in_words
-from appliance.web.context import client, go_to, needs
+from appliance.web.context import client, needs
 from appliance.web.cures import STATUS, with_cure
+from appliance.web.doors import go_to_confirmed, note_confirmation
 from appliance.web.pages.fields import typed_cards, typed_factors, typed_pin_hash
 from appliance.web.pages.people import PERSON, form_digest, numbered, person_page
 
@@ -60,7 +61,7 @@ def remove(number: int) -> Response:
     if "sure" not in request.form:
         raise ApplianceError("removing someone cannot be undone; tick the box to confirm", field="sure")
     removed = client().send(RemovePerson(person=numbered(number, damaged_too=True).id))
-    return go_to(url_for("people.everyone"), f"Removed {removed.name}.")
+    return go_to_confirmed(url_for("people.everyone"), f"Removed {removed.name}.", user=removed.number)
 
 
 def _take_away(before: Person, command: ChangePerson, done: str) -> ResponseReturnValue:
@@ -74,6 +75,7 @@ def _take_away(before: Person, command: ChangePerson, done: str) -> ResponseRetu
         edited = client().send(_edits(before, revision))
     except ApplianceError as error:
         g.session.notices += [f"{done} {saved.person.name}. What you typed is not saved yet.", *saved.notes]
+        note_confirmation(before.number)
         page = person_page(saved.person, request.form, revision=revision, error=with_cure(error), field=error.field)
         return page, STATUS[error.kind]
     return _show(edited, done, "What you typed is saved too.", *(set(saved.notes) - set(edited.notes)))
@@ -118,4 +120,4 @@ def _shown_revision() -> int:
 
 def _show(saved: Saved, done: str, *more: str) -> Response:
     url = url_for("people.person", number=saved.person.number)
-    return go_to(url, f"{done} {saved.person.name}.", *more, *saved.notes)
+    return go_to_confirmed(url, f"{done} {saved.person.name}.", *more, *saved.notes, user=saved.person.number)

@@ -8,13 +8,16 @@ from flask import Blueprint, Response, render_template, request, url_for
 from appliance.app.alarms.past import AcknowledgeAlarms, ListAlarms
 from appliance.app.clock import is_behind
 from appliance.app.door_orders import GetLatestLogged, GetStatus, Lockdown, TrustClock, Unlock
+from appliance.app.fleet.orders import running_doors
 from appliance.app.log.queries import SearchLog
 from appliance.domain.actor import Permission
 from appliance.domain.errors import Unavailable
 from appliance.domain.event import EventKind
 from appliance.web.context import client, go_to, needs, scripted
+from appliance.web.doors import go_to_confirmed
 
 RECENT_DECISIONS = 6
+MOST_NAMED = 20
 PARTS = {
     "vision": "Camera",
     "visible": "Colour camera",
@@ -23,6 +26,8 @@ PARTS = {
     "reader": "OSDP reader",
     "panel": "OSDP panel",
     "mqtt": "MQTT broker",
+    "broker": "Link to the doors",
+    "head": "Link to the head",
 }
 ALARMS = {
     "fire": "Fire alarm",
@@ -54,6 +59,7 @@ def overview() -> str:
     causes = {str(alarm): cause for alarm, cause in status.faults.items()}
     troubles = [Trouble(alarm_name(alarm), causes.get(alarm)) for alarm in status.alarms]
     troubles += [Trouble(f"{_label(part)} fault", fault) for part, fault in status.broken_parts.items()]
+    troubles += _at_other_doors(status)
     try:
         log = _from_the_log()
     except Unavailable as error:  # A lockdown must be possible whatever has happened to the database.
@@ -74,7 +80,7 @@ def unlock() -> Response:
 @needs(Permission.LOCK_DOWN)
 def lockdown() -> Response:
     client().send(Lockdown(on=request.form["state"] != "off"))
-    return go_to(url_for(".overview"))
+    return go_to_confirmed(url_for(".overview"))
 
 
 @pages.post("/alarms")
@@ -98,6 +104,14 @@ def alarm_name(alarm: str) -> str:
 
 def _label(part: str) -> str:
     return PARTS.get(part, part.capitalize())
+
+
+def _at_other_doors(own: Status) -> list[Trouble]:
+    doors = running_doors(client())
+    problems = [problem for door in doors for problem in door.problems]
+    locked = [door.name for door in doors if door.lockdown and own.door != "lockdown"]
+    found = {"Alarm or fault at another door": problems, "Lockdown at another door": locked}
+    return [Trouble(headline, "; ".join(causes[:MOST_NAMED])) for headline, causes in found.items() if causes]
 
 
 def _from_the_log() -> dict[str, object]:

@@ -5,9 +5,10 @@ from base64 import b64encode
 from flask import Blueprint, Response, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from appliance.app.door_orders import GetStatus, ListUnknownCards
+from appliance.app.door_orders import GetStatus
 from appliance.app.enrolment.check import CheckEnrolment
 from appliance.app.enrolment.command import Enrol
+from appliance.app.fleet.orders import status_of, unknown_cards_at
 from appliance.app.models.commands import GetBundle
 from appliance.app.people.commands import Saved
 from appliance.domain.actor import Permission
@@ -15,6 +16,7 @@ from appliance.domain.camera_names import NO_CAMERA
 from appliance.domain.kinds import Spectrum
 from appliance.domain.person import clean_consent, clean_name
 from appliance.web.context import client, context, go_to, needs
+from appliance.web.doors import chosen_door
 from appliance.web.pages.fields import typed, typed_cards, typed_factors, typed_pin_hash
 from appliance.web.pages.people import PERSON, numbered
 from appliance.web.photos import MOST_PHOTOS, form_photos, read_face
@@ -27,14 +29,14 @@ pages = Blueprint("enrol", __name__)
 @needs(Permission.ENROL)
 def form(number: int | None = None) -> str:
     """`tried` names an unknown card by its time, which keeps its number out of the browser's history."""
-    tried = request.args.get("tried", type=float)
-    cards = [card.number for card in client().send(ListUnknownCards()) if card.time == tried] if tried else []
+    tried, door = request.args.get("tried", type=float), chosen_door()
+    cards = [card.number for card in unknown_cards_at(client(), door) if card.time == tried] if tried else []
     return render_template(
         "enrol.html",
         person=number and numbered(number),
         groups=client().site.config().groups,
         card=next(iter(cards), ""),
-        has_camera=client().send(GetStatus()).vision != NO_CAMERA,
+        has_camera=(status_of(client(), door) if door else client().send(GetStatus())).vision != NO_CAMERA,
         most_photos=MOST_PHOTOS,
     )
 
@@ -48,7 +50,9 @@ def enrol(number: int | None = None) -> ResponseReturnValue:
     if sitting_id := typed("approve"):
         return _enrolled(context().sittings.approve(client(), sitting_id, terms))
     if source == "camera":
-        return render_template("sitting.html", sitting=context().sittings.start(client(), terms, spectrum))
+        return render_template(
+            "sitting.html", sitting=context().sittings.start(client(), terms, spectrum, chosen_door())
+        )
     client().send(CheckEnrolment(terms=terms))
     if source == "none":
         return _enrolled(client().send(terms))

@@ -15,7 +15,8 @@ from appliance.app.rules.editing import RuleChange
 from appliance.config.schedules import ALWAYS, NEVER
 from appliance.domain.actor import Permission
 from appliance.domain.dates import parse_date
-from appliance.web.context import client, go_to, needs
+from appliance.web.context import client, needs
+from appliance.web.doors import door_names, go_to_confirmed
 
 pages = Blueprint("rules", __name__)
 
@@ -24,7 +25,9 @@ pages = Blueprint("rules", __name__)
 @needs(Permission.VIEW)
 def rules() -> str:
     found = client().send(GetRules())
-    return render_template("rules.html", rules=found, schedules=[*found.schedules, ALWAYS, NEVER])
+    return render_template(
+        "rules.html", rules=found, doors=door_names(invited_too=True), schedules=[*found.schedules, ALWAYS, NEVER]
+    )
 
 
 @pages.post("/rules/schedule")
@@ -59,4 +62,4 @@ def holiday() -> Response:
 
 def _send(change: RuleChange, done: str) -> Response:
     client().send(change.model_copy(update={"version": request.form["version"]}))
-    return go_to(url_for(".rules"), done)
+    return go_to_confirmed(url_for(".rules"), done)

@@ -8,7 +8,8 @@ from appliance.app.door_orders import GetLatestLogged
 from appliance.app.people.visitors import MOST_USES, QR_SCALE, IssuePass, WithdrawPass
 from appliance.domain.actor import Permission
 from appliance.domain.errors import ApplianceError
-from appliance.web.context import client, go_to, needs
+from appliance.web.context import client, needs
+from appliance.web.doors import go_to_confirmed
 from appliance.web.pages.fields import typed
 from appliance.web.pages.people import PERSON, numbered
 
@@ -48,4 +49,6 @@ def issue() -> str:
 @needs(Permission.ISSUE_PASSES)
 def withdraw(number: int) -> Response:
     visitor = client().send(WithdrawPass(person=numbered(number).id))
-    return go_to(url_for("people.everyone", show="visitors"), f"Withdrew the pass of {visitor.name}.")
+    return go_to_confirmed(
+        url_for("people.everyone", show="visitors"), f"Withdrew the pass of {visitor.name}.", user=number
+    )
