@@ -19,10 +19,12 @@ pytestmark = pytest.mark.xdist_group("rights")
 ROLES = ("viewer", "receptionist", "manager", "owner")
 # By the least role that may use each. It is written out here, so that a slip in the code cannot agree with itself.
 PAGES = {
-    "viewer": """GET / /camera /camera/now /people /people/* /log /log.csv /report /report.csv /rules /doors /me /static/*
+    "viewer": """GET / /camera /camera/now /people /people/* /log /log.csv /report /report.csv /rules /doors /me
+        /static/*
         POST /me/password /me/codes""",
     "receptionist": """GET /enrol /people/*/enrol /people/*/shots/* /sittings/* /visitors /cards /cards/latest
-        POST /unlock /alarms /enrol /people/*/enrol /sittings/*/cancel /visitors /people/*/withdraw /doors/unlock""",
+        POST /unlock /alarms /enrol /people/*/enrol /sittings/*/cancel /visitors /people/*/withdraw
+        /doors/unlock""",
     "manager": """GET /import /people.csv /people/*/export /log/*.jpg
         POST /lockdown /people/* /people/*/suspend /people/*/card /people/*/shots /people/*/remove /cards /import
         /rules/schedule /rules/group /rules/holiday /doors/lockdown""",
@@ -32,8 +34,10 @@ PAGES = {
 API = {
     "viewer": """GET /openapi.json /people /people/* /people/*/diagnosis /door /door/picture /alarms /events /events.csv
         /events/stream /report /report.csv /rules /health /metrics /doors /doors/*/picture /confirmation""",
-    "receptionist": """GET /people/*/shots/* /sittings/* /door/unknown-cards /doors/*/unknown-cards DELETE /passes/* /sittings/*
-        POST /people /passes /sittings /sittings/*/approval /door/unlock /alarms/acknowledgement /doors/*/unlock""",
+    "receptionist": """GET /people/*/shots/* /sittings/* /door/unknown-cards /doors/*/unknown-cards
+        DELETE /passes/* /sittings/*
+        POST /people /passes /sittings /sittings/*/approval /door/unlock /alarms/acknowledgement
+        /doors/*/unlock""",
     "manager": """GET /people.csv /people/*/export /events/*/picture PUT /doors/*/lockdown PATCH /people/* POST /imports
         PUT /door/lockdown /schedules/* /groups/* /holidays/* DELETE /people/* /schedules/* /groups/* /holidays/*""",
     "owner": """GET /operators /tokens POST /operators /tokens /backup /door/trust-clock PATCH /operators/*

@@ -10,6 +10,7 @@ from appliance.app.clock import is_behind
 from appliance.app.door_orders import GetLatestLogged, GetStatus, Lockdown, TrustClock, Unlock
 from appliance.app.fleet.orders import running_doors
 from appliance.app.log.queries import SearchLog
+from appliance.app.running_door import Status
 from appliance.domain.actor import Permission
 from appliance.domain.errors import Unavailable
 from appliance.domain.event import EventKind
