@@ -5,6 +5,8 @@ OLDEST = .cache/oldest
 TRIXIE = .cache/trixie
 PYTHON313 ?= python3.13
 DOOR_TESTS ?= $(filter-out tests/training tests/formats tests/support %/__pycache__,$(patsubst %/,%,$(wildcard tests/*/)))
+NOT_ON_A_DOOR = --deselect tests/tools/test_recorder.py::test_record_train_export_install_enrol_and_grant
+DOOR_EXTRAS = console,fleet,gpio,mqtt,osdp,webhooks
 PIP = $(BIN)/pip install --quiet --constraint constraints.txt
 
 .PHONY: demo test lint test-oldest test-trixie bench soak arm
@@ -23,13 +25,12 @@ lint: $(VENV)/.test
 
 # Raspberry Pi OS Bookworm's picamera2 holds NumPy at this release.
 test-oldest: $(OLDEST)/.test
-	$(OLDEST)/bin/pytest --numprocesses auto tests/access/test_deciding.py tests/app/test_enrolment.py tests/daemon \
-		tests/capture tests/vision tests/recognition tests/tools/test_calibration.py $(ARGS)
+	$(OLDEST)/bin/pytest --numprocesses auto --dist loadgroup $(DOOR_TESTS) $(NOT_ON_A_DOOR) $(ARGS)
 
 # Raspberry Pi OS Trixie has Python 3.13 and NumPy 2.2, and takes the newest wheels of all else.
 # The installer's test is left out, since it lends this environment's libraries to the system's own Python.
 test-trixie: $(TRIXIE)/.test
-	$(TRIXIE)/bin/pytest $(DOOR_TESTS) \
+	$(TRIXIE)/bin/pytest --numprocesses auto --dist loadgroup $(DOOR_TESTS) $(NOT_ON_A_DOOR) \
 		--deselect tests/integrations/test_systemd.py::test_the_installer_installs_upgrades_and_uninstalls $(ARGS)
 
 bench: $(VENV)/.bench
@@ -58,12 +59,12 @@ $(VENV)/.bench: $(VENV)/.test
 
 $(OLDEST)/.test: pyproject.toml
 	$(PYTHON) -m venv $(OLDEST)
-	$(OLDEST)/bin/pip install --quiet --editable '.[gpio]' numpy==1.24.2 'opencv-contrib-python-headless==4.11.*' \
-		hypothesis pytest pytest-xdist
+	$(OLDEST)/bin/pip install --quiet --editable '.[$(DOOR_EXTRAS)]' numpy==1.24.2 'opencv-contrib-python-headless==4.11.*' \
+		hypothesis pytest pytest-xdist schemathesis selenium
 	touch $@
 
 $(TRIXIE)/.test: pyproject.toml
 	$(PYTHON313) -m venv $(TRIXIE)
-	$(TRIXIE)/bin/pip install --quiet --editable '.[console,fleet,gpio,mqtt,osdp,webhooks]' 'numpy==2.2.*' \
-		hypothesis pytest pytest-xdist selenium
+	$(TRIXIE)/bin/pip install --quiet --editable '.[$(DOOR_EXTRAS)]' 'numpy==2.2.*' \
+		hypothesis pytest pytest-xdist schemathesis selenium
 	touch $@

@@ -104,6 +104,12 @@ def test_a_bad_edit_names_its_cause_and_changes_nothing(change, cause, office):
     assert office.folder.config_path.read_text() == TABLES
 
 
+def test_taking_a_groups_last_door_away_opens_no_other(office):
+    office.send(SetGroup(name="lab", schedule="always", doors=["lab"]))
+    with pytest.raises(Conflict, match="would open the head's own"):
+        office.send(SetGroup(name="lab", schedule="always", doors=[]))
+
+
 def test_a_config_with_a_typo_is_never_written_over(office):
     office.configure(broken := TABLES + "relase_seconds = 1\n")
     with pytest.raises(ApplianceError, match="relase_seconds"):

@@ -33,6 +33,14 @@ def stored(site, name):
         return next(iter(store.people.called(name)), None)
 
 
+def test_the_door_page_shows_one_zone(builtin_site):
+    port = switch_on(builtin_site, '[time]\ntrust = "always"\nzone = "Asia/Tokyo"')
+    with builtin_site.running("--camera", "none") as daemon:
+        daemon.wait_for("console", state="ready")
+        builtin_site.send(Swipe(card="1"))
+        assert re.findall(r"\d:\d\d (\S+?)<", Visitor(port).logged_in().get("/").text) == ["JST", "JST"]
+
+
 def test_unlock_and_lockdown(door, owner):
     _, daemon, _ = door
     owner.post("/lockdown", state="on")

@@ -65,7 +65,7 @@ class Status(Checked):
     def problems(self) -> list[str]:
         """All that needs someone's attention, in words."""
         causes = {str(alarm): cause for alarm, cause in self.faults.items()}
-        found = [f"{alarm}: {causes.get(alarm, 'alarm')}" for alarm in self.alarms]
+        found = [f"{alarm}: {causes[alarm]}" if alarm in causes else f"{alarm} alarm" for alarm in self.alarms]
         found += [f"{part}: {fault}" for part, fault in self.broken_parts.items()]
         return [*found, f"backup: {self.backup}"] if self.backup.fault else found
 

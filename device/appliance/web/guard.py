@@ -64,6 +64,8 @@ def refuse(error: Exception) -> ResponseReturnValue:
         cause, status, field = with_cure(error), STATUS[error.kind], error.field
     if isinstance(error, HTTPException):
         cause, status = error.description or error.name, error.code or 500
+    if status == 404 and isinstance(error, HTTPException):
+        cause = "There is no such page."
     if status == 413:
         cause = f"That is too much at once. An upload holds up to {MAX_UPLOAD_BYTES >> 20} MB."
     return render_template("refusal.html" if scripted() else "error.html", error=cause, field=field), status

@@ -99,6 +99,8 @@ class SetGroup(RuleChange):
         schedule = _known("schedule", self.schedule, (*config.schedules, ALWAYS, NEVER))
         doors = config.groups.get(name, Group(schedule=schedule)).doors
         if self.doors is not None:
+            if doors and not self.doors:
+                raise Conflict("with no door, the group would open the head's own; to shut it out, choose `never`")
             doors = [_name("door", door, ()) for door in dict.fromkeys(self.doors)]
         groups = _table(document, "groups")
         if doors and not isinstance(groups.get(name), dict):

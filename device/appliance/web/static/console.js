@@ -241,6 +241,8 @@ document.addEventListener("click", (event) => {
   if (target.matches("[data-print]")) print();
 });
 
+document.querySelector("#door-choice")?.addEventListener("change", (event) => event.target.form.submit());
+
 addEventListener("pagehide", () => {
   for (const button of document.querySelectorAll("[data-on-leaving]")) {
     navigator.sendBeacon(button.formAction, new URLSearchParams({ token: button.form.elements.token.value }));
