@@ -1,4 +1,4 @@
-"""How long the console's pages and the API take with 10,000 people and a million events, and whether cards wait on them.
+"""How long the console and the API take with 10,000 people and a million events, and whether cards wait on them.
 
 Name a seeded site's folder to reuse it. Its console is switched on, and its owner gets a new password.
 """

@@ -91,6 +91,16 @@ def test_an_unknown_card_is_identified_but_never_logged(enrolled, tried, cause, 
     assert not any(number.encode() in content for content in office.files().values())
 
 
+def test_frames_of_35_and_37_bits_on_the_wires_are_cards(rig):
+    rig.configure(WIRING)
+    frames = {"300:70000/37": "0000000010010110000100010001011100001", "7:9/35": card_bits(7 << 20 | 9, 35)}
+    rig.site.enroll("Di", "--factors", "credential", *(word for card in frames for word in ("--card", card)))
+    with rig.running() as daemon:
+        for frame in frames.values():
+            rig.board.wiegand(D0, D1, frame)
+            assert daemon.wait_for("decision")["granted"]
+
+
 def test_a_card_is_enrolled_by_presenting_it(rig, monkeypatch):
     rig.configure(WIRING + "reverse_bytes = true")
     frame = card_bits(0x7186A61E, 34)

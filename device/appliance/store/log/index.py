@@ -60,6 +60,8 @@ class LogSearch:
                 self._way_in, fewest = way, count
 
     def sequences(self, span: range, most: int, newest_first: bool = False) -> list[int]:
+        if not (span and most > 0):  # SQLite would gather the way in all the same.
+            return []
         conditions = [f"sequence IN ({self._way_in})"] if self._way_in else []
         # The plus keeps SQLite from walking the span, where the way in is shorter.
         conditions.append(f"{'+' * bool(self._way_in)}sequence BETWEEN {span.start:d} AND {span.stop - 1:d}")
