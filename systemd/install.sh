@@ -5,9 +5,10 @@ umask 022
 
 usage() {
     cat <<'END'
-Usage: systemd/install.sh [--bundle standard|builtin|FILE] [--models DIR] [--uninstall] [--root DIR]
+Usage: systemd/install.sh [--bundle standard|builtin|FILE] [--models DIR] [--head] [--uninstall] [--root DIR]
   --bundle     The bundle of a new site. An existing site keeps its own.
   --models     Take a new site's networks from DIR, not the hub.
+  --head       Also install nats-server, which the head of several doors runs. A joined door needs nothing more.
   --uninstall  Remove the service and the program. The site in /var/lib/appliance stays.
   --root       Work under DIR, and leave this machine's packages and services alone.
 It calls sudo itself, and then keeps your proxy, mirror and model variables.
@@ -19,7 +20,7 @@ fail() {
     exit 2
 }
 
-root='' uninstall='' init=() arguments=("$@")
+root='' uninstall='' head='' init=() arguments=("$@")
 while (($#)); do
     case $1 in
     --root | --bundle | --models)
@@ -34,6 +35,7 @@ while (($#)); do
         esac
         shift
         ;;
+    --head) head=yes ;;
     --uninstall) uninstall=yes ;;
     -h | --help) usage && exit ;;
     *) fail "unknown option $1; see --help" ;;
@@ -67,10 +69,13 @@ install_packages() {
     local packages=(python3-venv) absent=() package
     [[ ! -f $boot ]] || packages+=(python3-picamera2)
     ! has_mlx90640 || packages+=(python3-dev gcc) # Its library brings modules that pip must compile.
+    [[ ! $head ]] || packages+=(nats-server)
     for package in "${packages[@]}"; do
         [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || absent+=("$package")
     done
     if ((${#absent[@]})); then
+        # The package's own service would listen with no login. The daemon runs the program itself.
+        [[ " ${absent[*]} " != *" nats-server "* ]] || systemctl --quiet mask nats-server.service
         apt-get update
         apt-get install --yes --no-install-recommends "${absent[@]}"
     fi
@@ -161,4 +166,5 @@ if has_mlx90640; then
 fi
 make_site
 switch_release
+[[ ! $head ]] || echo "To make it a head: sudo appliance fleet init --listen ADDRESS:8471"
 echo "Installed. Describe the wiring in $home/config.toml, restart the service, and run: sudo appliance doctor --walk"

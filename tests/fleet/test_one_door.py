@@ -21,6 +21,7 @@ from appliance.fleet.connection import ask, connect
 from appliance.fleet.head.door_sync import DoorSync
 from appliance.fleet.messages import Order
 from support.building import eventually, logged
+from support.sites import PATIENCE
 
 
 def membership_of(node):
@@ -96,7 +97,9 @@ def test_nothing_can_be_replayed_or_forged_even_with_the_brokers_help(building):
 
         def replay():
             broker.run(broker.client.publish(subjects.down("records"), enrolment))
-            broker.run(broker.client.request(subjects.down("ask"), unlock, 30))
+            inbox = broker.run(broker.client.subscribe(subjects.up("answer.again"), max_msgs=1))
+            broker.run(broker.client.publish(subjects.down("ask"), unlock, inbox.subject))
+            broker.run(inbox.next_msg(PATIENCE))
             building.settle("front")
             assert front.card("123456789") == Reason.SUSPENDED and len(logged(front.site, event="unlock")) == 1
 
@@ -107,10 +110,10 @@ def test_nothing_can_be_replayed_or_forged_even_with_the_brokers_help(building):
         replay()
         order = Order(errand="unlock", actor="x", link=front.daemon.fleet._link, deadline=time.monotonic() + 60)
         with pytest.raises(errors.TimeoutError):
-            broker.run(ask(broker.client, subjects.down("ask"), Channel(membership_of(lab).key), order, 0.3))
+            broker.run(ask(broker.client, subjects.to_door, Channel(membership_of(lab).key), order, 0.3))
         late = order.model_copy(update={"deadline": time.monotonic() - 0.01})
         with pytest.raises(Unavailable, match="too late"):
-            broker.run(ask(broker.client, subjects.down("ask"), Channel(door.key), late))
+            broker.run(ask(broker.client, subjects.to_door, Channel(door.key), late))
         assert len(logged(front.site, event="unlock")) == 1
 
 

@@ -123,3 +123,20 @@ def test_a_restored_door_comes_back_into_step(board, building, tmp_path):
     merged = logged(office)
     assert ["gone back" in each.message for each in merged if each.reason == EventReason.LOG_GAP] == [True]
     assert len({each.id for each in merged}) == len(merged)
+
+
+def test_a_head_that_loses_its_database_keeps_the_doors_that_came_and_went_since_the_backup(building, tmp_path):
+    office = building.office
+    office.add("Ada", card="1", groups=["science"])
+    building.add("shed", start=False)
+    backup = back_up(office, tmp_path / "head.backup")
+    office.send(RemoveDoor(door="shed"))
+    lab = building.add("lab")
+    building.settle("lab")
+    building.head.stop()
+    office.folder.database_path.unlink()
+    restore(office, backup)
+    building.head.start()
+    assert lab.card("1") == Reason.CREDENTIAL
+    building.settle("lab")
+    assert list(building.health()) == ["lab"]

@@ -122,7 +122,7 @@ def test_the_installer_installs_upgrades_and_uninstalls(tmp_path):
     first = command.resolve()
     appliance("enroll", "Ann", "--factors", "credential", "--card", "1", "--consent", "for a test")
     (home / "config.toml").write_text(settings := 'camera.thermal.model = "mlx90640"')
-    install()
+    assert "fleet init" in install("--head").stdout
     assert not first.exists()
     assert "Ann" in appliance("people", "list")
     assert (home / "config.toml").read_text() == settings

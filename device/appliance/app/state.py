@@ -73,7 +73,7 @@ class SiteState:
     def role(self) -> FleetRole | None:
         """None for a single door."""
         stored = self.store.database.setting(ROLE)
-        return None if stored is None else "head" if stored == "head" else "door"
+        return None if not stored else "head" if stored == "head" else "door"
 
     def require_own_people(self) -> None:
         """A joined door's people are its head's."""

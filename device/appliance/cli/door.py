@@ -11,7 +11,7 @@ import typer
 from appliance.cli.options import AtDoorOption, read_pin, say_confirmation, site_client, the_site
 from appliance.cli.output import JsonOption, say, say_json, say_table, warn
 from appliance.domain.actor import DOOR
-from appliance.domain.errors import ApplianceError, StoreFailed
+from appliance.domain.errors import ApplianceError
 
 if TYPE_CHECKING:
     from appliance.domain.event import Event
@@ -172,8 +172,7 @@ def lockdown(switch: Annotated[Switch, typer.Argument(case_sensitive=False)], do
     with site_client() as client:
         client.send(Lockdown(on=on) if door is None else LockDownDoor(door=door, on=on))
         say(f"Lockdown is {switch}{f' at {door}' if door else ''}.")
-        with suppress(StoreFailed):  # A lockdown needs no database, and has begun all the same.
-            say_confirmation(client)
+        say_confirmation(client)
         if not on and (still := own_lockdowns(client)):
             warn(f"Still in a lockdown of their own, which --door ends: {', '.join(still)}.")
 

@@ -98,8 +98,13 @@ def typed_when(option: str, typed: str | None) -> str | None:
 
 def warn_of_clock(person: "Person") -> None:
     from appliance.app.clock import clock_trusted
+    from appliance.config.schedules import ALWAYS
 
-    if (person.groups or person.valid_from or person.valid_until) and not clock_trusted(the_site().config().time):
+    config = the_site().config()
+    schedules = {config.groups[group].schedule for group in person.groups if group in config.groups}
+    if (person.valid_from or person.valid_until or (schedules and ALWAYS not in schedules)) and not clock_trusted(
+        config.time
+    ):
         warn(f"The clock is not trusted, so dates and hours keep {person.name} out for now; see `appliance doctor`.")
 
 

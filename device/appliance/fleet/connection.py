@@ -13,7 +13,7 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from appliance.app.control import DONE, FAILED, Failure
-from appliance.app.fleet.address import Broker, Login
+from appliance.app.fleet.address import Broker, Login, Route
 from appliance.domain.errors import ERROR_KINDS, ApplianceError, Forbidden, Unavailable
 from appliance.fleet.channel import Channel, Forged, Unreadable, parsed
 from appliance.fleet.messages import Message, Question
@@ -25,11 +25,12 @@ ANSWER_SECONDS = 10.0
 LINK_ERRORS = (errors.Error, OSError)  # Timeouts are among them.
 Answerer = Callable[[Question], Awaitable[Message | bytes]]
 
-# Early releases of Python 3.11 warn so whenever a link that was upgraded to TLS closes.
-logging.getLogger("asyncio").addFilter(lambda record: "eof_received" not in str(record.msg))
+# Early releases of Python 3.11 warn of the first whenever a link closes, and nats-py leaves the second after a cut.
+HARMLESS = ("eof_received", "Subscription._wait_for_msgs")
+logging.getLogger("asyncio").addFilter(lambda record: not any(each in str(record.msg) for each in HARMLESS))
 
 
-async def connect(broker: Broker, login: Login | None, inbox: str = "_INBOX") -> Client:
+async def connect(broker: Broker, login: Login | None) -> Client:
     """To any one of its servers. A lost link stays closed, since each side must then start afresh."""
     failure: ApplianceError = Unavailable("no server is named")
     causes: list[Exception] = []
@@ -46,7 +47,6 @@ async def connect(broker: Broker, login: Login | None, inbox: str = "_INBOX") ->
                 user=login.user if login else None,
                 password=login.password if login else None,
                 tls=_tls(broker) if broker.tls else None,
-                inbox_prefix=inbox,
                 allow_reconnect=False,
                 max_reconnect_attempts=1,  # With 0 it would try for ever.
                 reconnect_time_wait=0,
@@ -78,9 +78,18 @@ def cause_of(error: Exception) -> str:
     return str(error).removeprefix("nats: ") or "timeout"
 
 
-async def ask(client: Client, subject: str, channel: Channel, body: Message, seconds: float = ANSWER_SECONDS) -> bytes:
+async def ask(client: Client, route: Route, channel: Channel, body: Message, seconds: float = ANSWER_SECONDS) -> bytes:
+    """The answer comes on a subject of the door's own. The server's `allow_responses` would lapse at each reload."""
     question = Question.model_validate({"id": os.urandom(12).hex(), "body": body})
-    reply = await client.request(subject, channel.seal("question", question), seconds)
+    inbox = await client.subscribe(f"{route.answers}.{question.id}")
+    try:
+        await client.publish(route.questions, channel.seal("question", question), inbox.subject)
+        reply = await inbox.next_msg(seconds)
+    finally:
+        with suppress(*LINK_ERRORS):
+            await inbox.unsubscribe()
+    if not reply.data:  # The server's own word that nobody listens.
+        raise errors.NoRespondersError
     with suppress(Forged):
         raise Unreadable(channel.unseal("not understood", reply.data).decode(errors="replace")[:300])
     outcome, _, content = channel.unseal(f"answer {question.id}", reply.data).partition(b"\n")
@@ -104,8 +113,9 @@ async def answer(client: Client, asked: Msg, channel: Channel, answerer: Answere
             content = DONE + b"\n" + (found if isinstance(found, bytes) else found.model_dump_json().encode())
             if len(content) + 100 > client.max_payload:
                 raise Unavailable(f"the answer has {len(content)} bytes; raise max_payload on the broker")
-        except ApplianceError as error:
-            content = FAILED + b"\n" + Failure.of(error).model_dump_json(exclude={"cure"}).encode()
+        except Exception as error:  # The asker should not wait in vain.
+            failure = error if isinstance(error, ApplianceError) else Unavailable(f"it failed on this: {error!r}")
+            content = FAILED + b"\n" + Failure.of(failure).model_dump_json(exclude={"cure"}).encode()
         reply = channel.seal(f"answer {question.id}", content)
     with suppress(*LINK_ERRORS):
         await client.publish(asked.reply, reply)

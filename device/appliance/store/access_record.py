@@ -17,12 +17,22 @@ from appliance.files import give_to_owner, write_whole
 from appliance.store.accounts import ACCOUNTS
 from appliance.store.database import Database
 from appliance.store.ledger import Ledger
-from appliance.store.people import TOMBSTONE
+from appliance.store.people import TOMBSTONE, is_nobody
 from appliance.store.store import Store
 from appliance.store.vault import Vault
 
 CHANGES = "changes"  # A signed setting: how many changes the site has seen.
 RECORDED_SETTINGS = ("lockdown", ACCOUNTS)
+# A head's and a joined door's, so that a restore brings back no door, and makes no door single again.
+FLEET_SETTINGS = (
+    "door",
+    "lockdown_alone",
+    "fleet_role",
+    "fleet roster",
+    "fleet limits",
+    "fleet membership",
+    "fleet rules",
+)
 HEAD = 0  # The row that is nobody's.
 _PEOPLE = "SELECT number, id, salt, sealed FROM people LEFT JOIN records ON number = person"
 
@@ -65,8 +75,8 @@ class Recorded:
         held = {number: entry.sealed for number, entry in self.entries.items()}
         return [
             number
-            for number, _, salt, sealed in database.run(_PEOPLE)
-            if number not in held or held[number] != (None if salt == TOMBSTONE else sealed)
+            for number, identity, salt, sealed in database.run(_PEOPLE)
+            if (held[number] != (None if salt == TOMBSTONE else sealed) if number in held else not is_nobody(identity))
         ]
 
 
@@ -103,6 +113,8 @@ class AccessRecord:
         """Copy the settings and these people. Damage in the database never replaces a sound entry."""
         database = store.database
         settings = {name: database.setting(name) or "" for name in RECORDED_SETTINGS}
+        if database.setting("fleet_role"):
+            settings |= {name: database.setting(name) or "" for name in FLEET_SETTINGS}
         rows: dict[int, Checked | None] = {number: self._entry(database, number) for number in numbers}
         rows[HEAD] = Head(changes=changes_made(database), settings=settings)
         if not self.path.exists():

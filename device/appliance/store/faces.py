@@ -77,6 +77,9 @@ class FaceRepository:
         row = [person, shot.number, self._seal(person, "shot", shot), crop and self._seal(person, "crop", crop)]
         self._database.run("INSERT INTO shots VALUES (?, ?, ?, ?)", row)
 
+    def holders_of_crops(self) -> list[int]:
+        return [each for (each,) in self._database.run("SELECT DISTINCT person FROM shots WHERE crop NOT NULL")]
+
     def drop_crops(self, person: int) -> None:
         self._database.run("UPDATE shots SET crop = NULL WHERE person = ?", [person])
 

@@ -16,7 +16,7 @@ from appliance.domain.person import Person
 from appliance.store.access_record import Recorded, changes_made, set_changes_made, with_recorded_shots
 from appliance.store.audit import LOG_END, LOG_START
 from appliance.store.ledger import Ledger
-from appliance.store.people import NOBODY, TOMBSTONE
+from appliance.store.people import TOMBSTONE, is_nobody, nobody
 from appliance.store.store import Store
 from appliance.store.usage import RUNNING
 
@@ -72,7 +72,7 @@ class Merge:
         rows, returning, stay_removed = saved | own, [], 0
         highest_saved = self._saved.people.ledger().highest
         for number in range(1, max([ledger.highest, highest_saved, *rows]) + 1):
-            row = rows.get(number, PeopleRow(f"{NOBODY}{number}", TOMBSTONE))
+            row = rows.get(number, PeopleRow(nobody(number), TOMBSTONE))
             salt = TOMBSTONE if row.id in removed else row.salt
             self._target.database.run("INSERT INTO people VALUES (?, ?, ?)", [number, row.id, salt])
             was, now = readable(partial(self._saved.people.by_number, number)), self._record_here(number)
@@ -100,7 +100,7 @@ class Merge:
             else:
                 self.lossless = False
                 # Not a removal, so that another backup can still bring them back.
-                spent = [f"{NOBODY}{number}", TOMBSTONE, number]
+                spent = [nobody(number), TOMBSTONE, number]
                 self._target.database.run("UPDATE people SET id = ?, salt = ? WHERE number = ?", spent)
                 self.notes.append(f"User {number} cannot be read, here or in the backup; enrol them again.")
         # Where two lay claim to one card, the later word comes first.
@@ -200,7 +200,7 @@ class Merge:
 
 
 def _people_rows(store: Store) -> dict[int, PeopleRow]:
-    return {number: PeopleRow(id, salt) for number, id, salt in _rows(store) if not id.startswith(NOBODY)}
+    return {number: PeopleRow(id, salt) for number, id, salt in _rows(store) if not is_nobody(id)}
 
 
 def _rows(store: Store) -> Iterator[tuple[int, str, bytes]]:

@@ -21,6 +21,15 @@ MOST_NAMED = 10  # In the error for a reference that fits several people.
 _RECORDS = "SELECT number, salt, sealed FROM records JOIN people ON number = person"
 
 
+def nobody(number: int) -> str:
+    """As long as a person's id, so that a door can give the row to someone without moving it."""
+    return f"{NOBODY}{number:030}"
+
+
+def is_nobody(identity: object) -> bool:
+    return str(identity).startswith(NOBODY)
+
+
 class PeopleRepository:
     """Finds, saves and removes people, and keeps their cards and staff IDs unique."""
 

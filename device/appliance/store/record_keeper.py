@@ -16,10 +16,17 @@ from appliance.store.access_record import (
     with_recorded_shots,
 )
 from appliance.store.merge import readable
-from appliance.store.people import NOBODY, TOMBSTONE
+from appliance.store.people import TOMBSTONE, nobody
 from appliance.store.store import Store
 
-SITE_CHANGES = (EventKind.LOCKDOWN, EventKind.CONSOLE, EventKind.OPERATOR, EventKind.TOKEN, EventKind.BUNDLE)
+SITE_CHANGES = (
+    EventKind.LOCKDOWN,
+    EventKind.CONSOLE,
+    EventKind.OPERATOR,
+    EventKind.TOKEN,
+    EventKind.BUNDLE,
+    EventKind.FLEET,
+)
 BATCH = 100  # Entries that are mended under one hold of the lock.
 TURN_SECONDS = 0.002  # Between two holds, or the same thread would take it again before one that waits.
 
@@ -116,7 +123,7 @@ class RecordKeeper:
         with database.transaction():
             for number, entry in sorted(recorded.entries.items()):
                 # Someone enrolled since is lost, and their number stays spent.
-                database.run("INSERT OR IGNORE INTO people VALUES (?, ?, ?)", [number, f"{NOBODY}{number}", TOMBSTONE])
+                database.run("INSERT OR IGNORE INTO people VALUES (?, ?, ?)", [number, nobody(number), TOMBSTONE])
                 here = readable(lambda: people.by_number(number))  # noqa: B023  Called at once.
                 if entry.sealed is None:
                     people.remove(number)

@@ -33,6 +33,14 @@ class Login(Checked):
 
 
 @dataclass(frozen=True)
+class Route:
+    """The subject of some questions, and the one under which their answers come."""
+
+    questions: str
+    answers: str
+
+
+@dataclass(frozen=True)
 class Subjects:
     """One door's subjects. It may read only those under `down`, and write only those under `up`."""
 
@@ -45,8 +53,14 @@ class Subjects:
     def up(self, rest: str) -> str:
         return f"fleet.{self.fleet}.up.{self.door}.{rest}"
 
-    def joining(self, rest: str) -> str:
-        return f"fleet.{self.fleet}.joining.{self.door}.{rest}"
+    @property
+    def to_door(self) -> Route:
+        return Route(self.down("ask"), self.up("answer"))
+
+    @property
+    def joining(self) -> Route:
+        """For the site that has this door's code."""
+        return Route(*(f"fleet.{self.fleet}.joining.{self.door}.{rest}" for rest in ("ask", "answer")))
 
 
 def split(address: str, usual_port: int | None = None) -> tuple[str, int]:

@@ -6,10 +6,11 @@ from appliance.app.door_orders import Lockdown
 from appliance.app.fleet.commands import rename_own_door
 from appliance.app.fleet.membership import Membership
 from appliance.app.fleet.notes import read_note, write_note
-from appliance.app.fleet.places import claim_number
+from appliance.app.fleet.places import claim_number, withdraw
 from appliance.app.fleet.rules import Rules
 from appliance.app.fleet.travelling_face import TravellingFace, face_to_bring
 from appliance.app.request import LocalCommand, Query
+from appliance.app.retention import HEARD
 from appliance.app.state import ROLE, SiteState
 from appliance.app.transaction import Transaction
 from appliance.domain.actor import Permission
@@ -18,6 +19,7 @@ from appliance.domain.event import Event, EventKind, Named
 from appliance.domain.person import Person
 from appliance.store.access_record import changes_made
 from appliance.store.log.filter import LogFilter
+from appliance.store.people import is_nobody
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,8 @@ class JoinFleet(LocalCommand[None]):
         before, name = Membership.load(database), self.membership.name
         if before and before.fleet == self.membership.fleet:
             joined_at = before.joined_at
+            for number in store.people.numbers() if name != before.name else ():  # The board has moved.
+                withdraw(transaction, number)
         else:
             if changes_made(database) != self.changes:
                 raise Conflict("this site was changed while it was joining", Cure.LOOK_AGAIN)
@@ -85,6 +89,7 @@ class JoinFleet(LocalCommand[None]):
             joined_at = store.log.end
             for note in ("rules", "position"):
                 write_note(database, note, None)
+            database.set(HEARD, "0")
         self.membership.model_copy(update={"joined_at": joined_at}).save(database)
         database.set(ROLE, "door")
         rename_own_door(transaction, name)
@@ -95,13 +100,12 @@ class JoinFleet(LocalCommand[None]):
     def _renumber(self, transaction: Transaction) -> None:
         """The log's chain covers user numbers, so the log is written again, and says so if it was not whole."""
         store, database, log = transaction.store, transaction.store.database, transaction.store.log
-        rows = database.run("SELECT number, id FROM people")
+        rows = [each for each in database.run("SELECT number, id FROM people") if not is_nobody(each[1])]
         numbers = {number: self.numbers[identity] for number, identity in rows if identity in self.numbers}
         faults, end = log.check().faults, log.end
         database.run("PRAGMA defer_foreign_keys = ON")
         for number, _ in rows:
-            store.people.remove(number)
-            transaction.touched.add(number)
+            withdraw(transaction, number)
         for table in ("holdings", "people"):
             database.run(f"DELETE FROM {table}")
         for identity, number in sorted(self.numbers.items(), key=lambda each: each[1]):
@@ -112,7 +116,6 @@ class JoinFleet(LocalCommand[None]):
             pass
         for fault in faults[:10]:
             transaction.log(Event(kind=EventKind.FLEET, state="the log had a fault before joining", message=fault))
-        transaction.erased = transaction.roll_changed = True
         transaction.renumbered = True
         transaction.on_commit.append(store.pictures.drop_all)  # The keys that they were under are gone.
 

@@ -19,7 +19,9 @@ def logins(roster: Roster) -> list[dict[str, object]]:
         # It is there from the invitation on, so that joining needs no reload. Only the head knows it until then.
         users.append(_user(roster.login_of(door.id), subjects.up(">"), subjects.down(">")))
         if door.invitation and time.time() < door.invitation.expires + EXPIRED_KEPT_SECONDS:
-            users.append(_user(code_of(roster, door.id).login, subjects.joining("ask"), subjects.joining("inbox.>")))
+            users.append(
+                _user(code_of(roster, door.id).login, subjects.joining.questions, f"{subjects.joining.answers}.*")
+            )
     return users
 
 
@@ -28,5 +30,5 @@ def logins_file(roster: Roster) -> bytes:
 
 
 def _user(login: Login, publish: str, subscribe: str) -> dict[str, object]:
-    rights = {"publish": {"allow": [publish]}, "subscribe": {"allow": [subscribe]}, "allow_responses": True}
+    rights = {"publish": {"allow": [publish]}, "subscribe": {"allow": [subscribe]}}
     return login.model_dump() | {"permissions": rights}

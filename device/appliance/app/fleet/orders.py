@@ -15,7 +15,7 @@ from appliance.app.running_door import Picture, RunningDoor, Status
 from appliance.app.state import SiteState
 from appliance.domain.actor import Actor, Permission
 from appliance.domain.credential import UnknownCard, clean_card
-from appliance.domain.errors import Conflict, Unavailable
+from appliance.domain.errors import ApplianceError, Conflict, Unavailable
 
 
 class ListDoors(Query[list[DoorHealth]]):
@@ -165,9 +165,8 @@ def own_lockdowns(client: Client) -> list[str]:
 
 def confirmation(client: Client, user: int | None = None) -> Confirmation:
     """Call it after a change. It is empty on a site that is not a head."""
-    if client.send(GetPlace()).role != "head":
-        return Confirmation()
-    if client.daemon_running():
-        with suppress(Conflict, Unavailable):  # The change stands, even if the head's link cannot start.
-            return client.send(AwaitDoors(user=user))
-    return Confirmation(unconfirmed=tuple(each.name for each in client.send(ListDoors()) if each.link != "invited"))
+    with suppress(ApplianceError):  # The change stands, whatever else is not running or cannot be read.
+        return client.send(AwaitDoors(user=user))
+    with suppress(ApplianceError):
+        return Confirmation(unconfirmed=tuple(each.name for each in client.send(ListDoors()) if each.link != "invited"))
+    return Confirmation()

@@ -21,7 +21,7 @@ def checked_tags(store: Store) -> dict[int, str]:
     stored = {row[0]: row[1:] for row in store.database.run("SELECT number, tag, revision FROM holdings")}
     tags = {number: str(tag) for number, (tag, _) in stored.items() if number == RULES or not is_present(tag)}
     damage, present = store.damage(), set(store.people.numbers())
-    usable = {number for number, _ in store.faces.templates(store.bundle)} | set(with_crops(store))
+    usable = {number for number, _ in store.faces.templates(store.bundle)} | set(store.faces.holders_of_crops())
     for number in present | (stored.keys() - tags.keys()):
         person = None if number in damage.records else store.people.by_number(number)
         tag, revision = stored.get(number, (None, 0))
@@ -30,10 +30,6 @@ def checked_tags(store: Store) -> dict[int, str]:
         else:
             tags[number] = tag if number in usable and number not in damage.faces else _without_face(tag)
     return tags
-
-
-def with_crops(store: Store) -> list[int]:
-    return [each for (each,) in store.database.run("SELECT DISTINCT person FROM shots WHERE crop NOT NULL")]
 
 
 def _without_face(tag: str) -> str:

@@ -86,7 +86,7 @@ class _Conversation:
         while True:
             link = None
             try:
-                link = await connect(self._broker, self._code.login, self._subjects.joining("inbox"))
+                link = await connect(self._broker, self._code.login)
                 return link, await self._ask(link, Knock(claim=self._own.claim), Verdict)
             except (Forbidden, Unavailable, NoRespondersError) as error:
                 if link:
@@ -98,7 +98,7 @@ class _Conversation:
             await asyncio.sleep(0.2)
 
     async def _ask(self, link: Connection, question: Message, kind: type[Answer]) -> Answer:
-        return parsed(kind, await ask(link, self._subjects.joining("ask"), self._channel, question, ANSWER_SECONDS))
+        return parsed(kind, await ask(link, self._subjects.joining, self._channel, question, ANSWER_SECONDS))
 
     def _batches(self) -> Iterator[tuple[Newcomer, ...]]:
         batch: list[Newcomer] = []

@@ -8,7 +8,7 @@ from appliance.domain.event import Event, code_of
 from appliance.fleet.messages import SENT, Cursor, LogEntry, LogPage
 from appliance.store.store import Store
 
-PAGE = 100
+PAGE = 50  # The head's own cards wait while it takes a page.
 PAGE_BYTES = 400_000
 
 

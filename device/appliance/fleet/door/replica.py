@@ -9,7 +9,8 @@ from pydantic import ValidationError
 from appliance.app.door_orders import Lockdown
 from appliance.app.fleet.membership import Membership
 from appliance.app.fleet.notes import read_note, write_note
-from appliance.app.fleet.places import claim_number, id_of
+from appliance.app.fleet.places import claim_number, id_of, withdraw
+from appliance.app.fleet.rules import Rules
 from appliance.app.retention import HEARD
 from appliance.app.running_door import RunningDoor
 from appliance.app.transaction import Transaction
@@ -19,12 +20,12 @@ from appliance.domain.errors import StoreFailed
 from appliance.domain.event import Event, EventKind
 from appliance.domain.person import Person
 from appliance.fleet import effects
-from appliance.fleet.door.holdings import checked_tags, save_holding, with_crops
+from appliance.fleet.door.holdings import checked_tags, save_holding
 from appliance.fleet.door.log_reader import own_events
 from appliance.fleet.messages import HALF, HEAD, RULES, UNKNOWN, Delivery, digest, mark
 from appliance.store.access_record import changes_made, set_changes_made
 
-BATCH = 20  # People changed at a time, while cards wait.
+BATCH = 10  # People changed at a time, while cards wait.
 
 
 class Position(Checked):
@@ -52,12 +53,13 @@ class Replica:
         with self._writer.inspecting() as store:
             bundle, tags = store.bundle, checked_tags(store)
             self.position = read_note(store.database, "position", Position) or Position()
-            self.crops_arrived = bool(with_crops(store))
+            self.crops_arrived = bool(store.faces.holders_of_crops())
         self.bundle, self.tags, self.digest = bundle, tags, digest(tags)
 
     def begin_session(self) -> None:
         position = Position(session=os.urandom(8).hex())
-        with self._writer.transaction() as transaction:
+        # A door that can store nothing must still hear of a lockdown.
+        with suppress(StoreFailed), self._writer.transaction() as transaction:
             write_note(transaction.store.database, "position", position)
         self.position = position
 
@@ -67,19 +69,14 @@ class Replica:
         people = {each.number: self._person_in(each) for each in deliveries}
         if any(each.lockdown for each in deliveries):
             with self._writer.locked() as state:
-                begins = not (state.lockdown.on and state.lockdown.in_database)
                 Lockdown(on=True).prepare(state, self._door)  # In force even if nothing can be stored.
         with self._writer.transaction(HEAD) as transaction:
             database = transaction.store.database
             for each in deliveries:
-                if each.number != RULES:
+                if each.number == RULES:
+                    tags[RULES] = self._take_rules(transaction, each)
+                else:
                     tags[each.number] = self._take_person(transaction, each, people[each.number])
-                    continue
-                write_note(database, "rules", each.rules)
-                if begins if each.lockdown else self._may_end_lockdown(transaction, each):
-                    Lockdown(on=each.lockdown).run(transaction)
-                save_holding(transaction.store, RULES, each.tag, 0, each.memo)
-                tags[RULES] = each.tag
             write_note(database, "position", position)
             set_changes_made(database, changes_made(database) + bool(transaction.touched))
         self.position = position
@@ -91,25 +88,11 @@ class Replica:
         with self._writer.transaction() as transaction:
             transaction.store.database.set(HEARD, str(sequence))
 
-    def drop_described_crops(self) -> set[int]:
-        """A door needs them only once. Gives those whose crops the bundle could not use."""
-        with self._writer.inspecting() as store:
-            left = set(store.faces.without_template(store.bundle))
-            described = [each for each in with_crops(store) if each not in left]
-        for start in range(0, len(described), BATCH):
-            with self._writer.transaction() as transaction:
-                for number in described[start : start + BATCH]:
-                    if transaction.state.template(number):
-                        transaction.store.faces.drop_crops(number)
-                        transaction.touched.add(number)
-                transaction.erased = True
-        return left
-
     def erase_everyone(self) -> None:
         """For a door that its head removes."""
         with self._writer.transaction(HEAD) as transaction:
             for number in transaction.store.people.numbers():
-                _withdraw(transaction, number)
+                withdraw(transaction, number)
             transaction.store.database.run("DELETE FROM holdings")
             self._membership.model_copy(update={"removed": True}).save(transaction.store.database)
             write_note(transaction.store.database, "position", None)
@@ -126,11 +109,25 @@ class Replica:
             self.unreadable.add(delivery.number)
             return None
 
-    def _may_end_lockdown(self, transaction: Transaction, delivery: Delivery) -> bool:
-        """Not one that was begun here, and that the head had not heard of."""
+    def _take_rules(self, transaction: Transaction, delivery: Delivery) -> str:
+        database, lockdown = transaction.store.database, transaction.state.lockdown
+        before = None
+        with suppress(StoreFailed):
+            before = read_note(database, "rules", Rules)
+        if delivery.rules != before:
+            write_note(database, "rules", delivery.rules)
+            transaction.log(Event(kind=EventKind.FLEET, state="new rules"))
+        if delivery.lockdown != lockdown.in_database and (
+            delivery.lockdown or not self._begun_here(transaction, delivery)
+        ):
+            Lockdown(on=delivery.lockdown).run(transaction)
+        save_holding(transaction.store, RULES, delivery.tag, 0, delivery.memo)
+        return delivery.tag
+
+    def _begun_here(self, transaction: Transaction, delivery: Delivery) -> bool:
+        """Whether a lockdown has been begun here that the head had not heard of."""
         unheard = own_events(transaction.store, "event = 'lockdown'", self._heard(delivery))
-        begun_here = any(each.state == "on" and each.actor != HEAD for each in unheard)
-        return transaction.state.lockdown.in_database and not begun_here
+        return any(each.state == "on" and each.actor != HEAD for each in unheard)
 
     def _take_person(self, transaction: Transaction, delivery: Delivery, person: Person | None) -> str:
         """Gives the tag that the door now has for them."""
@@ -141,7 +138,7 @@ class Replica:
                 person = effects.after(person, event) if person and effects.concerned(event) == number else person
         here = store.people.or_placeholder(number)
         if here and (person is None or person.id != id_of(store.database, number) or store.people.is_damaged(number)):
-            _withdraw(transaction, number)
+            withdraw(transaction, number)
             here = None
         if person is None:
             save_holding(store, number, tag, 0, delivery.memo)
@@ -167,12 +164,6 @@ class Replica:
 
     def _heard(self, delivery: Delivery) -> int:
         return max(delivery.heard, self._membership.joined_at)
-
-
-def _withdraw(transaction: Transaction, number: int) -> None:
-    transaction.store.people.remove(number)
-    transaction.touched.add(number)
-    transaction.roll_changed = transaction.erased = True
 
 
 def _take_cards(transaction: Transaction, person: Person) -> None:

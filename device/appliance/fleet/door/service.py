@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from itertools import islice
+from math import inf
 
 from nats.aio.client import Client
 from nats.aio.msg import Msg
@@ -16,11 +17,11 @@ from appliance.app.fleet.address import Subjects
 from appliance.app.fleet.membership import Membership
 from appliance.app.running_door import RunningDoor
 from appliance.app.writer import SiteWriter
-from appliance.domain.errors import ApplianceError, Forbidden, Unavailable
+from appliance.domain.errors import ApplianceError, Forbidden, StoreFailed, Unavailable
 from appliance.domain.event import EventReason, fault_event
 from appliance.fleet.channel import Channel, Forged
 from appliance.fleet.connection import answer, connect
-from appliance.fleet.describer import Describer
+from appliance.fleet.describer import Describer, drop_described_crops
 from appliance.fleet.door.holdings import memos_of
 from appliance.fleet.door.log_reader import next_page
 from appliance.fleet.door.replica import BATCH, Replica
@@ -43,7 +44,7 @@ from appliance.fleet.service import Service, woken
 
 TICK_SECONDS = 0.25
 HEARTBEAT_SECONDS = 3.0
-PAUSE_SECONDS = 0.002  # Between transactions, for the cards that wait.
+PAUSE_SECONDS = 0.003  # Between transactions, for the cards that wait.
 HEARD_SECONDS = 600.0  # How far the head has read is stored only this often, to spare the card.
 INVENTORY_PAGE = 15_000
 REMOVED = "the head has removed this door, or was restored from before it joined; it needs a new invitation"
@@ -70,7 +71,8 @@ class DoorService(Service):
         self._obeyed: dict[str, float] = {}  # The ids of orders, until their deadlines.
         self._undescribed: set[int] = set()
         self._misunderstood: str | None = None
-        self._heard_at = -HEARD_SECONDS
+        self._unstored: str | None = None
+        self._heard_at = -inf
         self._told_faceless = self._removed = False
         self._wake, self._loading = asyncio.Event(), asyncio.Lock()
         self._answering: set[asyncio.Task[None]] = set()
@@ -103,7 +105,7 @@ class DoorService(Service):
     async def _serve(self, client: Client) -> None:
         self._link, self._serial, self._waiting = os.urandom(8).hex(), self._replica.position.serial, {}
         await client.subscribe(self._subjects.down("records"), cb=self._receive)
-        await client.subscribe(self._subjects.down("ask"), cb=partial(self._asked, client))
+        await client.subscribe(self._subjects.to_door.questions, cb=partial(self._asked, client))
         reported, due = None, 0.0
         while client.is_connected and not self._removed and self._replica.bundle == self._store.bundle:
             if self._waiting:
@@ -112,7 +114,11 @@ class DoorService(Service):
             if (news != reported and not self._waiting) or time.monotonic() >= due:
                 await client.publish(self._subjects.up("report"), self._channel.seal("report", self._report()))
                 reported, due = news, time.monotonic() + HEARTBEAT_SECONDS
-            await (asyncio.sleep(PAUSE_SECONDS) if self._waiting else woken(self._wake, TICK_SECONDS))
+            await (
+                asyncio.sleep(PAUSE_SECONDS)
+                if self._waiting and not self._unstored
+                else woken(self._wake, TICK_SECONDS)
+            )
 
     async def _receive(self, message: Msg) -> None:
         try:
@@ -129,7 +135,12 @@ class DoorService(Service):
     def _apply_some(self) -> None:
         """The rules and whatever takes access away come first."""
         waiting = sorted(self._waiting.values(), key=lambda each: (each.number != RULES, not each.urgent))
-        self._replica.apply(waiting[:BATCH], self._serial)
+        try:
+            self._replica.apply(waiting[:BATCH], self._serial)
+            self._unstored = None
+        except StoreFailed as error:
+            self._unstored = f"it cannot store changes: {error}"
+            return
         for each in waiting[:BATCH]:
             del self._waiting[each.number]
         self._follow_crops()
@@ -142,12 +153,13 @@ class DoorService(Service):
             self._describer.wanted.set()
 
     def _described(self) -> None:
-        left = self._replica.drop_described_crops()
+        """A door needs a crop only once."""
+        left = drop_described_crops(self._writer)
         self._undescribed = set() if self._describer.wanted.is_set() else left
         self._tell_of_faceless()
 
     def _faceless(self) -> str | None:
-        numbers = sorted(self._replica.faceless | self._undescribed)
+        numbers = sorted(self._replica.faceless.copy() | self._undescribed)
         users = ", ".join(map(str, numbers[:10])) + f" and {len(numbers) - 10} more" * (len(numbers) > 10)
         cause = "the head has no crop that this door's bundle can use; install the head's bundle, or enrol them again"
         return f"no face here for user {users}: {cause}" if numbers else None
@@ -163,6 +175,7 @@ class DoorService(Service):
         unreadable = f"{len(replica.unreadable)} people are refused, since their records are of a later release"
         faults = (
             self._misunderstood,
+            self._unstored,
             describer.fault or self._faceless(),
             describer.busy and "it is still describing faces for its own bundle",
             replica.unreadable and unreadable,
@@ -207,7 +220,7 @@ class DoorService(Service):
                 return Memos(memos=memos_of(self._store, numbers))
             case ReadLog(after=after):
                 page = next_page(self._store, after, self.membership.joined_at)
-                if not page.went_back and time.monotonic() > self._heard_at + HEARD_SECONDS:
+                if after.sequence and not page.went_back and time.monotonic() > self._heard_at + HEARD_SECONDS:
                     with suppress(ApplianceError):  # A door with a full disk can still be read.
                         self._replica.note_heard(after.sequence)
                     self._heard_at = time.monotonic()

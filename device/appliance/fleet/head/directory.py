@@ -66,9 +66,13 @@ class Directory:
         listing = self.listings.get(number)
         if listing is None or listing.person is None:
             return listing.tag if listing else LEFT
+        return listing.tag if door.everyone or not self.groups_at(door).isdisjoint(listing.person.groups) else LEFT
+
+    def groups_at(self, door: DoorEntry) -> frozenset[str]:
+        """Those that name it."""
         if door.name not in self._groups:
             self._groups[door.name] = frozenset(self.site.rules.at_door(door.name, everyone=False).groups)
-        return listing.tag if door.everyone or not self._groups[door.name].isdisjoint(listing.person.groups) else LEFT
+        return self._groups[door.name]
 
     def memo(self, number: int) -> bytes:
         if number == RULES:

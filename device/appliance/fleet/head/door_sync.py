@@ -54,7 +54,7 @@ MEMOS_AT_ONCE = 20
 MOST_TAGS = 10**6
 AWAY_SECONDS = 8.0
 STUCK_SECONDS = 2.5  # A door that is idle this long after a delivery has not had it.
-REST_SECONDS = 0.5  # After a failure, and between comparisons.
+BACK_OFF = (0.1, 0.5, 1.0, 3.0)
 PURGE_SECONDS = 1.0
 
 
@@ -78,12 +78,13 @@ class DoorSync:
         self._clustered = roster.server is None
         self.progress: Progress | None = None
         self.outbox: Outbox | None = None
-        self.fault: str | None = None
+        self._faults: dict[str, str] = {}  # By job.
         self.heard_at: float | None = None
         self.known_since = time.monotonic()
         self._report: Report | None = None
         self._bookmark = Bookmark.load(shared.directory.store, door)
         self._bundle = ""
+        self._groups: frozenset[str] | None = None  # Those that named this door when everyone was last considered.
         self._read_before = 0
         self._log_checked = ""  # The last session in which the bookmark was held against the door's log.
         self._in_step = False  # Whether the session is good for sending.
@@ -95,20 +96,21 @@ class DoorSync:
         self._in_step, self._calling = False, True
         try:
             await asyncio.gather(
-                self._repeat(partial(self._deliver, client), self._wake),
-                self._repeat(partial(self._read_log, client), self._log_grew),
-                self._repeat(partial(self._read_pictures, client), asyncio.Event()),
+                self._repeat("deliver", partial(self._deliver, client), self._wake),
+                self._repeat("log", partial(self._read_log, client), self._log_grew),
+                self._repeat("pictures", partial(self._read_pictures, client), asyncio.Event()),
             )
         finally:
             self._in_step = False
 
-    def consider(self, changes: dict[int, bool] | None) -> None:
-        """By user number, whether the change takes access away. None stands for a change of the rules."""
+    def consider(self, changes: dict[int, bool]) -> None:
+        """By user number, whether the change takes access away."""
         if progress := self.progress:
-            if changes is None:
-                for number in dict.fromkeys((RULES, *progress.held, *self._directory.listings)):
-                    progress.consider(number, urgent=None if number not in progress.due else False)
-            for number, urgent in (changes or {}).items():
+            if RULES in changes and self._groups != (groups := self._directory.groups_at(self.door)):
+                self._groups = groups
+                for number in dict.fromkeys((*progress.held, *self._directory.listings)):
+                    progress.consider(number, urgent=False if number in progress.due else None)
+            for number, urgent in changes.items():
                 progress.consider(number, urgent)
             if progress.urgent or progress.due:
                 self._wake.set()
@@ -119,7 +121,8 @@ class DoorSync:
         except Forged:
             return
         except ApplianceError as error:
-            self.fault, self._in_step, self._calling = str(error), False, True  # Being asked tells the door too.
+            self._faults["deliver"] = str(error)
+            self._in_step, self._calling = False, True  # Being asked tells the door too.
             return
         last = self._report
         if last is None or report.link != last.link:  # Only an answer can show that this is no replay.
@@ -160,7 +163,7 @@ class DoorSync:
             unread=self.unread,
             seconds_since_heard=self.heard_at and round(time.monotonic() - self.heard_at, 1),
             release=report.release if report else None,
-            faults=tuple(filter(None, (self.fault, *(report.faults if report else ())))),
+            faults=(*self._faults.values(), *(report.faults if report else ())),
             status=status,
         )
 
@@ -172,20 +175,28 @@ class DoorSync:
         theirs = report.clock + time.monotonic() - self.heard_at + seconds
         order = Order(errand=errand, actor=actor, link=report.link, deadline=theirs)
         try:
-            return await ask(client, self._subjects.down("ask"), self._channel, order, max(seconds, 0) + 1)
+            return await ask(client, self._subjects.to_door, self._channel, order, max(seconds, 0) + 1)
         except LINK_ERRORS as error:
             raise Unavailable(f"the door {self.door.name} did not answer") from error
         except ApplianceError as error:
             raise error.reworded(f"{self.door.name}: {error}") from error
 
-    async def _repeat(self, step: Callable[[], Awaitable[None]], wake: asyncio.Event) -> None:
+    async def _repeat(self, job: str, step: Callable[[], Awaitable[None]], wake: asyncio.Event) -> None:
+        failures = 0
         while True:
             try:
                 await step()
-            except Exception as error:  # One door's trouble must not stop the others.
-                self._in_step = self._calling = False
-                self.fault = None if isinstance(error, NoRespondersError) else describe(error)
-                await asyncio.sleep(REST_SECONDS * (self.fault is not None))
+                failures = 0
+                if self._in_step:
+                    self._faults.pop(job, None)
+            except Exception as error:  # One door's trouble must not stop the others, nor its log its revocations.
+                away = isinstance(error, NoRespondersError)
+                if job == "deliver":
+                    self._in_step, self._calling = False, self._calling and not away
+                if not away:
+                    self._faults[job], failures = describe(error), failures + 1
+                    await asyncio.sleep(BACK_OFF[min(failures, len(BACK_OFF)) - 1])
+                    wake.set()
             await woken(wake, PURGE_SECONDS)
 
     def _take_report(self, report: Report) -> None:
@@ -196,7 +207,7 @@ class DoorSync:
         return time.monotonic() - self._moved_at > seconds
 
     async def _ask(self, client: Client, question: Message, kind: type[Answer]) -> Answer:
-        return parsed(kind, await ask(client, self._subjects.down("ask"), self._channel, question))
+        return parsed(kind, await ask(client, self._subjects.to_door, self._channel, question))
 
     async def _deliver(self, client: Client) -> None:
         if self._calling and not self._in_step:
@@ -228,11 +239,12 @@ class DoorSync:
         for start in range(0, len(differing), MEMOS_AT_ONCE):
             question = ReadMemos(numbers=tuple(differing[start : start + MEMOS_AT_ONCE]))
             self._learn(await self._ask(client, question, Memos))
-        self.progress, self._bundle = Progress(session, tags, wanted), page.bundle
-        self.consider(None)
-        self.outbox = Outbox(client, self._subjects, session)
-        await self.outbox.create(self._clustered)
-        self._in_step, self.fault = True, None
+        self.progress, self._bundle, self._groups = Progress(session, tags, wanted), page.bundle, None
+        self.consider({RULES: True})
+        self.outbox = Outbox(client, self._subjects, session, self._clustered)
+        await self.outbox.create()
+        self._in_step = True
+        self._faults.pop("deliver", None)
         self._log_grew.set()
 
     def _learn(self, answer: Memos) -> None:

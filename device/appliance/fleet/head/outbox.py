@@ -12,8 +12,8 @@ from nats.js.errors import APIError
 from appliance.app.fleet.address import Subjects
 from appliance.fleet.connection import LINK_ERRORS
 
-API_SECONDS = 10.0  # A cluster may have to elect a leader first.
-PUT_SECONDS = 3.0
+ELECTION_SECONDS = 10.0  # A cluster may have to choose a leader before it answers.
+API_SECONDS = 3.0
 REPLICAS = 3
 
 
@@ -23,15 +23,19 @@ class Outbox:
     The head makes the consumer too, so a door needs no right to JetStream's API.
     """
 
-    def __init__(self, client: Client, subjects: Subjects, session: str) -> None:
-        self._jetstream, self._subjects = client.jetstream(timeout=API_SECONDS), subjects
+    def __init__(self, client: Client, subjects: Subjects, session: str, clustered: bool) -> None:
+        self._jetstream, self._subjects = (
+            client.jetstream(timeout=ELECTION_SECONDS if clustered else API_SECONDS),
+            subjects,
+        )
+        self._replicas = REPLICAS if clustered else 1
         self.name = f"{stream_prefix(subjects.fleet)}{subjects.door}_{session}"
         self._subject = f"fleet.{subjects.fleet}.outbox.{subjects.door}.{session}"
 
-    async def create(self, clustered: bool) -> None:
+    async def create(self) -> None:
         stream = StreamConfig(name=self.name, subjects=[f"{self._subject}.*"], max_msgs_per_subject=1)
         try:
-            await self._jetstream.add_stream(stream.evolve(num_replicas=REPLICAS if clustered else 1))
+            await self._jetstream.add_stream(stream.evolve(num_replicas=self._replicas))
         except APIError:  # Fewer servers are up.
             await self._jetstream.add_stream(stream)
         # A door's report is the acknowledgement, since only that says that a delivery is in force.
@@ -43,7 +47,7 @@ class Outbox:
     async def put(self, deliveries: Mapping[int, bytes]) -> None:
         """In this order, and without waiting for each in turn."""
         sends = [
-            self._jetstream.publish(f"{self._subject}.{number}", each, PUT_SECONDS)
+            self._jetstream.publish(f"{self._subject}.{number}", each, API_SECONDS)
             for number, each in deliveries.items()
         ]
         for outcome in await asyncio.gather(*sends, return_exceptions=True):

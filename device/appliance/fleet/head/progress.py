@@ -113,4 +113,7 @@ class Progress:
         """One person's record, or with None the rules and all that takes access away."""
         if number is None:
             return not (self.urgent or self._urgent_unconfirmed)
+        tags = (self._wanted(number), self.held.get(number), *(each.tags.get(number) for each in self._batches))
+        if not any(map(is_present, tags)):
+            return True
         return not any(number in each for each in (self.urgent, self.due, self._unconfirmed))

@@ -34,6 +34,7 @@ class Reception:
 
     def __init__(self, writer: SiteWriter, door: RunningDoor | None, describe: Callable[[], object]) -> None:
         self._writer, self._door, self._describe = writer, door, describe
+        self.with_crops: set[int] = set()  # Those who were brought from a site with another bundle.
 
     def answer(self, identity: str, question: Question) -> Message:
         match question.body:
@@ -51,20 +52,22 @@ class Reception:
             door = _invited(state, identity, asked.claim)
             verdict = _verdict(state, door, asked.people)
         taken = [each for each in asked.people if each.person.id not in verdict.conflicts | verdict.numbers]
+        if taken and door.joined:
+            raise Forbidden(USED)
         for group in dict.fromkeys(group for each in taken for group in each.person.groups or [None]):
             rule = GroupRule(spans=None) if group is None else asked.rules.groups.get(group, GroupRule(spans=()))
             self._add_group(door, _group_name(door, group), rule)
         numbers = dict(verdict.numbers)
         with self._writer.transaction(f"door {door.name}, joining") as transaction:
             door = _invited(transaction.state, identity, asked.claim)
-            if taken and door.joined:
-                raise Forbidden(USED)
             Roster.load(transaction.store.database).with_door(_claimed(door, asked.claim)).save(
                 transaction.store.database
             )
             numbers |= {each.person.id: _take(transaction, door, each) for each in taken}
             transaction.log(door_event("bringing its people", door.name, people=len(taken)))
-        if any(each.face and each.face.bundle != transaction.store.bundle for each in taken):
+            bundle = transaction.store.bundle
+        if foreign := {numbers[each.person.id] for each in taken if each.face and each.face.bundle != bundle}:
+            self.with_crops |= foreign
             self._describe()
         return verdict.model_copy(update={"numbers": numbers})
 

@@ -25,7 +25,7 @@ from appliance.domain.kinds import SiteAlarm
 from appliance.files import write_whole
 from appliance.fleet.channel import Channel
 from appliance.fleet.connection import LINK_ERRORS, answer, connect
-from appliance.fleet.describer import Describer
+from appliance.fleet.describer import Describer, drop_described_crops
 from appliance.fleet.head.directory import Directory
 from appliance.fleet.head.door_sync import DoorSync, Shared
 from appliance.fleet.head.memos import SiteMemo
@@ -61,7 +61,7 @@ class HeadService(Service):
             writer.followers.append(self._committed)
         self._alarm = alarm
         self._shared = Shared(writer, state, self._directory, self._refresh, relay)
-        self._describer = Describer(state.site)
+        self._describer = Describer(state.site, self._described)
         self._reception = Reception(writer, door, partial(self._loop.call_soon_threadsafe, self._describer.wanted.set))
         self._guard = threading.Lock()  # For `_changed` and `_site_changed`, which the writer's threads set.
         self._site_changed, self._config = True, state.config
@@ -168,7 +168,7 @@ class HeadService(Service):
         if site != before or not directory.followed:
             directory.follow(site)
             for door in self._doors.values():
-                door.consider({RULES: True} if site.rules == before.rules else None)
+                door.consider({RULES: True})
         self._doors = {
             each.id: self._doors.get(each.id) or DoorSync(self._shared, roster, each)
             for each in roster.doors
@@ -221,6 +221,11 @@ class HeadService(Service):
         unheard = [each.progress for each in self._doors.values() if each.unread != 0 or not each.reachable]
         self._state.may_be_in_use = lambda number: any(each is None or number in each.known for each in unheard)
 
+    def _described(self) -> None:
+        """Crops that a door has brought were stored only to be described, if the head keeps none."""
+        if not self._state.config.privacy.keep_crops:
+            drop_described_crops(self._writer, self._reception.with_crops)
+
     # The link.
 
     async def _connect(self) -> Client:
@@ -233,7 +238,7 @@ class HeadService(Service):
     async def _serve(self, client: Client) -> None:
         anyone, fleet = Subjects(self._roster.fleet, "*"), self._roster.fleet
         await client.subscribe(anyone.up("report"), cb=self._hear)
-        await client.subscribe(anyone.joining("ask"), cb=partial(self._receive, client))
+        await client.subscribe(anyone.joining.questions, cb=partial(self._receive, client))
         self._client, swept = client, None
         try:
             self._refresh()
@@ -267,7 +272,7 @@ class HeadService(Service):
     async def _receive(self, client: Client, message: Msg) -> None:
         """The head may write to any subject, so it answers only to the inbox of the site that was invited."""
         identity = message.subject.split(".")[3]
-        if message.reply.startswith(Subjects(self._roster.fleet, identity).joining("inbox.")):
+        if message.reply.startswith(f"{Subjects(self._roster.fleet, identity).joining.answers}."):
             channel = Channel(code_of(self._roster, identity).key)
             await answer(
                 client, message, channel, lambda asked: asyncio.to_thread(self._reception.answer, identity, asked)
