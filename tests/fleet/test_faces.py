@@ -2,16 +2,18 @@
 
 import subprocess
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 
 from appliance.app.door_orders import Reload
+from appliance.app.enrolment import guide
 from appliance.app.enrolment.command import Enrol
 from appliance.app.enrolment.reader import FaceReader
+from appliance.app.fleet.orders import GetDoorsHealth
 from appliance.app.log.pictures import picture_of
 from appliance.app.models.install import install
 from appliance.app.state import SiteState
 from appliance.domain.reasons import Reason
-from support.building import GROUPS, eventually, free_port, logged, nats_server
+from support.building import GROUPS, Node, eventually, free_port, logged, nats_server
 from support.doorstep import Doorstep
 from support.sites import Site, one_error, staged
 
@@ -24,8 +26,13 @@ def test_enrolled_once_granted_at_two_doors_and_once_removed_nowhere(standard, l
     head.configure(GROUPS)
     head("fleet", "init", "--listen", f"127.0.0.1:{free_port()}", status=0)
 
-    def in_step():
-        return all(line["confirmed"] and not line["unread"] for line in head.json("fleet", "status"))
+    @contextmanager
+    def doors_in_step():
+        with ExitStack() as running:
+            for door in doors:
+                running.callback(Node(door).start().stop)
+            eventually(lambda: all(each.confirmed and each.link == "connected" for each in head.send(GetDoorsHealth())))
+            yield
 
     def decisions(site):
         events = site.json("run", "--camera", data / "clips/a/3.mkv", status=0)
@@ -37,13 +44,10 @@ def test_enrolled_once_granted_at_two_doors_and_once_removed_nowhere(standard, l
             assert door("fleet", "join", stdin=code.upper(), status=0).stdout.startswith(f"Joined as {door.home.name}")
         assert "mistyped" in one_error(doors[0]("fleet", "join", stdin=code[:50] + code[51:]))
         head.enroll(NAME, data / "clips/a/1.mkv", "--card", CARD, "--group", "science")
-        with ExitStack() as running:
-            for door in doors:
-                running.enter_context(door.running("--camera", "none"))
-            eventually(in_step)
+        with doors_in_step():
+            assert [line["people"] for line in head.json("fleet", "status", status=0)] == [1, 1, 0]
         assert [(True, NAME) in decisions(door) for door in doors] == [True, True, False]
-        for name in ("front", "lab"):
-            assert name in [each.get("door") for each in at_head.events if each.get("granted")]
+        assert {at_head.wait_for("decision", granted=True, person=NAME)["door"] for _ in range(2)} == {"front", "lab"}
 
         with head.folder.store() as store:
             ((number, template),) = store.faces.templates(store.bundle)
@@ -57,10 +61,7 @@ def test_enrolled_once_granted_at_two_doors_and_once_removed_nowhere(standard, l
         for door in doors[:2]:
             with door.folder.store() as store:
                 secrets.append(store.people.salt(number))  # Without it, nothing of theirs there can be decrypted.
-        with ExitStack() as running:
-            for door in doors:
-                running.enter_context(door.running("--camera", "none"))
-            eventually(in_step)
+        with doors_in_step():
             assert "Confirmed by front, lab, store." in head("people", "remove", NAME, "--yes", status=0).stdout
 
             def traces():
@@ -99,7 +100,8 @@ def test_a_door_with_another_bundle_describes_the_crops_or_says_that_it_has_none
     assert building.health()["lab"].faults[0].startswith("no face here")
 
 
-def test_the_head_enrols_at_a_doors_camera_and_gets_its_pictures_of_attempts(new_building, orl, tmp_path):
+def test_the_head_enrols_at_a_doors_camera_and_gets_its_pictures_of_attempts(new_building, orl, tmp_path, monkeypatch):
+    monkeypatch.setattr(guide, "POSE_SECONDS", 0.5)  # A recording does not turn its head when asked.
     pictures = '[privacy]\npictures = "refusals"\n'
     building = new_building(config=GROUPS + pictures)
     office, lab = building.office, building.add("lab", config=pictures, start=False)

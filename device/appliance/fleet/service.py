@@ -94,6 +94,7 @@ class Service(ABC):
                 fault = "the link to the broker was lost"
             except Exception as error:
                 fault = describe(error)
+            end_if_cancelled()
             failures += 1
             self._note(fault, log=failures >= QUIET_FAILURES and self._logged in (None, STARTING))
             await asyncio.sleep(BACK_OFF[min(failures, len(BACK_OFF)) - 1] * random.uniform(0.7, 1.3))
@@ -111,8 +112,15 @@ def describe(error: Exception) -> str:
     return cause_of(error) if isinstance(error, LINK_ERRORS) else f"the link's own code failed: {error!r}"
 
 
+def end_if_cancelled() -> None:
+    """nats-py swallows a cancellation that meets it in the middle of a call, so each loop asks."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
+
+
 async def woken(event: asyncio.Event, seconds: float) -> None:
     """Wait for the event, but no longer than this."""
+    end_if_cancelled()
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()

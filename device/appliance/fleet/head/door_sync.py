@@ -46,7 +46,7 @@ from appliance.fleet.messages import (
     is_present,
 )
 from appliance.fleet.pictures import keep_at_head
-from appliance.fleet.service import describe, woken
+from appliance.fleet.service import describe, end_if_cancelled, woken
 
 Answer = TypeVar("Answer", bound=Message)
 BATCH, BATCH_BYTES = 100, 2 * 2**20
@@ -94,14 +94,11 @@ class DoorSync:
 
     async def run(self, client: Client) -> None:
         self._in_step, self._calling = False, True
-        try:
-            await asyncio.gather(
-                self._repeat("deliver", partial(self._deliver, client), self._wake),
-                self._repeat("log", partial(self._read_log, client), self._log_grew),
-                self._repeat("pictures", partial(self._read_pictures, client), asyncio.Event()),
-            )
-        finally:
-            self._in_step = False
+        await asyncio.gather(
+            self._repeat("deliver", partial(self._deliver, client), self._wake),
+            self._repeat("log", partial(self._read_log, client), self._log_grew),
+            self._repeat("pictures", partial(self._read_pictures, client), asyncio.Event()),
+        )
 
     def consider(self, changes: dict[int, bool]) -> None:
         """By user number, whether the change takes access away."""
@@ -190,6 +187,7 @@ class DoorSync:
                 if self._in_step:
                     self._faults.pop(job, None)
             except Exception as error:  # One door's trouble must not stop the others, nor its log its revocations.
+                end_if_cancelled()
                 away = isinstance(error, NoRespondersError)
                 if job == "deliver":
                     self._in_step, self._calling = False, self._calling and not away

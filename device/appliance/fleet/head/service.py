@@ -33,7 +33,7 @@ from appliance.fleet.head.outbox import delete_streams
 from appliance.fleet.head.reception import Reception
 from appliance.fleet.head.server import Server
 from appliance.fleet.messages import RULES
-from appliance.fleet.service import Service, woken
+from appliance.fleet.service import Service, end_if_cancelled, woken
 
 TICK_SECONDS = 0.25
 POLL_SECONDS = 0.01
@@ -248,6 +248,7 @@ class HeadService(Service):
                     swept = self._streams()
                     with suppress(*LINK_ERRORS):
                         await delete_streams(client, fleet, self._streams)
+                end_if_cancelled()
                 await asyncio.sleep(TICK_SECONDS)
         finally:
             self._client = None
