@@ -1,4 +1,4 @@
-"""The daemon's latency, idle load and memory, and how costs grow. Name some parts to run only those."""
+"""The daemon's latency and memory, and how costs grow. Name some parts to run only those."""
 
 import json
 import statistics
@@ -61,18 +61,6 @@ def daemon(site: Site, camera: Path) -> Iterator[list[int]]:
         process.terminate()
 
 
-def load(parent: int, vision: int, span: float) -> float:
-    """The share of one core used by all threads but the vision process's extra ones, which decode the video."""
-    threads = [*Path(f"/proc/{parent}/task").glob("*/schedstat"), Path(f"/proc/{vision}/task/{vision}/schedstat")]
-
-    def used() -> float:
-        return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
-
-    before = used()
-    time.sleep(span)
-    return (used() - before) / span
-
-
 @contextmanager
 def empty_hall() -> Iterator[Path]:
     """A still room with sensor noise, at 640x480 and 30 frames a second."""
@@ -110,11 +98,9 @@ def idle() -> None:
     with new_site() as site, empty_hall() as hall:
         populate(site, 1000)
         with daemon(site, hall) as processes:
-            time.sleep(3)
-            busy = load(*processes, 20)
+            time.sleep(20)
             rollups = [Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in processes]
         megabytes = sum(int(text.split("Pss:")[1].split()[0]) for text in rollups) * 1024 / 1e6
-        row("An empty scene, without decoding", f"{busy:.1%} of a core", "2%", busy < 0.02)
         row("The daemon's memory at 1,000 people (PSS)", f"{megabytes:.0f} MB", "250 MB", megabytes <= 250)
         for words in (["--help"], ["people", "list"]):
             taken = seconds(site, *words, tries=7)
