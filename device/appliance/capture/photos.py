@@ -3,14 +3,16 @@
 import re
 import warnings
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
-from pillow_heif import register_heif_opener
 
 from appliance.arrays import Pixels
 from appliance.domain.errors import ApplianceError
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 MAX_PIXELS = 210_000_000  # Above the largest phone sensors.
 MAX_SIDE = 2048  # Larger photos are reduced: a face needs only 112 px.
@@ -28,6 +30,10 @@ def read_photo(path: Path) -> Pixels:
 
 def read_samples(path: Path) -> Pixels:
     """The upright picture: 8-bit BGR, or one channel that keeps the values of a deeper grey file."""
+    # A camera's frames need neither library, which saves the daemon their memory.
+    from PIL import Image, UnidentifiedImageError
+    from pillow_heif import register_heif_opener
+
     register_heif_opener()
     Image.MAX_IMAGE_PIXELS = MAX_PIXELS
     try:
@@ -47,7 +53,9 @@ def read_samples(path: Path) -> Pixels:
         raise ApplianceError(f"{path}: {cause}") from error
 
 
-def _samples(image: Image.Image) -> Pixels:
+def _samples(image: "Image.Image") -> Pixels:
+    from PIL import Image, ImageOps
+
     shrink = max(image.size) / MAX_SIDE
     if shrink > 1:
         image.draft(None, (int(image.width / shrink) or 1, int(image.height / shrink) or 1))

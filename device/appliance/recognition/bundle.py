@@ -17,6 +17,7 @@ from pydantic import ValidationError
 
 from appliance.domain.errors import ApplianceError, describe_invalid
 from appliance.files import content_id, write_whole
+from appliance.memory import release_freed_memory
 from appliance.recognition import selftest
 from appliance.recognition.manifest import FORMAT, Design, GraphEntry, Manifest
 from appliance.runtime import Network
@@ -83,6 +84,8 @@ class Bundle:
             raise ApplianceError(
                 f"{self.path}: {name} failed its self-test, so its scores cannot be trusted{self.cure}"
             )
+        del graph
+        release_freed_memory()  # Loading a graph takes several times the room that it keeps.
         return network
 
 
