@@ -21,6 +21,7 @@ from appliance.cli.options import (
     asked_consent,
     new_pin_hash,
     presented_cards,
+    say_confirmation,
     site_client,
     typed_when,
     warn_of_clock,
@@ -105,6 +106,7 @@ def enroll(
         if factors != FactorsName.credential:
             reading = reader.from_paths(paths) if paths else reader.from_camera(Guide(), camera, door)
         person = _store(client, request, reading, as_json)
+        say_confirmation(client, person.number, warn if as_json else say)
     if reading and not reader.networks.liveness and not person.has_credential:
         warn(
             f"On this bundle a face counts only with a card or PIN: appliance people set user:{person.number} --card N"

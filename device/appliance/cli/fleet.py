@@ -106,12 +106,13 @@ def status(as_json: JsonOption = False) -> None:
     """
     from appliance.app.fleet.commands import GetPlace
     from appliance.app.fleet.orders import doors_health
+    from appliance.app.fleet.roster import door_key
 
     with site_client() as client:
         if (place := client.send(GetPlace())).role == "door":
             _say_own_link(client, place.name, as_json)
             return
-        doors, running = doors_health(client), client.daemon_running()
+        doors, running, groups = doors_health(client), client.daemon_running(), client.site.config().groups
     if as_json:
         for door in doors:
             fields = door.model_dump(mode="json")
@@ -123,6 +124,10 @@ def status(as_json: JsonOption = False) -> None:
                 say(f"{door.name}: {fault}")
     else:
         say("No door has been invited yet.")
+    known = {place.name, *(each.name for each in doors)}
+    for name, group in groups.items():
+        for unknown in (each for each in group.doors if door_key(each) not in known):
+            warn(f"The group {name} names the door {unknown!r}, which has not been invited.")
     if not running:
         warn("The head's daemon is not running, so the doors decide from their own copies.")
 
@@ -147,14 +152,13 @@ def _row(door: "DoorHealth") -> tuple[str, ...]:
 
     heard, now = door.seconds_since_heard, door.status
     link = f"silent for {age_in_words(heard)}" if door.link == "silent" and heard and heard > 60 else door.link
-    changes = (
-        "-" if door.link == "invited" else "confirmed" if door.confirmed else f"{door.waiting or 'not'} unconfirmed"
-    )
+    unconfirmed = f"{door.waiting} unconfirmed" if door.waiting else "not confirmed"
+    changes = "-" if door.link == "invited" else "confirmed" if door.confirmed else unconfirmed
     log = "-" if door.unread is None else f"{door.unread} unread" if door.unread else "read"
     state = [now.door, now.lock, *(f"ALARM {each}" for each in now.alarms)] if now else []
     state += ["lockdown ordered"] * (door.lockdown and "lockdown" not in state)
     people = "-" if door.people is None else str(door.people)
-    return door.name, link, people, changes.replace("not un", "not "), log, ", ".join(state) or "-"
+    return door.name, link, people, changes, log, ", ".join(state) or "-"
 
 
 def _say_own_link(client: "Client", name: str, as_json: bool) -> None:

@@ -21,7 +21,7 @@ from appliance.fleet.connection import LINK_ERRORS, ask, cause_of, connect, disc
 from appliance.fleet.messages import Bring, Enter, Knock, Message, Newcomer, Verdict, Welcome
 
 Answer = TypeVar("Answer", bound=Message)
-PATIENCE_SECONDS = 4.0  # The broker may be just starting, or reading the new login.
+PATIENCE_SECONDS = 6.0  # The broker may be just starting, or reading the new login.
 ANSWER_SECONDS = 60.0
 BATCH, BATCH_BYTES = 20, 900_000
 

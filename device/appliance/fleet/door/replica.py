@@ -1,7 +1,8 @@
 """A door's copy of its people and rules, and how deliveries change it."""
 
 import os
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from pydantic import ValidationError
@@ -25,7 +26,8 @@ from appliance.fleet.door.log_reader import own_events
 from appliance.fleet.messages import HALF, HEAD, RULES, UNKNOWN, Delivery, digest, mark
 from appliance.store.access_record import changes_made, set_changes_made
 
-BATCH = 10  # People changed at a time, while cards wait.
+# Cards wait while people are changed, so a transaction ends after so many, or on a slow or busy board so long.
+BATCH, TRANSACTION_SECONDS = 20, 0.005
 
 
 class Position(Checked):
@@ -63,26 +65,31 @@ class Replica:
             write_note(transaction.store.database, "position", position)
         self.position = position
 
-    def apply(self, deliveries: Sequence[Delivery], serial: int) -> None:
-        """All or none. `serial` is the highest that has arrived, whether or not it is among these."""
-        position, tags = Position(session=self.position.session, serial=serial), {}
-        people = {each.number: self._person_in(each) for each in deliveries}
-        if any(each.lockdown for each in deliveries):
+    def apply(self, deliveries: Sequence[Delivery], serial: int) -> Collection[int]:
+        """The first of them, for as long as a card may wait. Gives their numbers.
+
+        `serial` is the highest that has arrived, whether or not it is among these.
+        """
+        position, tags = Position(session=self.position.session, serial=serial), dict[int, str]()
+        if deliveries[0].lockdown:
             with self._writer.locked() as state:
                 Lockdown(on=True).prepare(state, self._door)  # In force even if nothing can be stored.
         with self._writer.transaction(HEAD) as transaction:
-            database = transaction.store.database
-            for each in deliveries:
+            database, until = transaction.store.database, time.monotonic() + TRANSACTION_SECONDS
+            for each in deliveries[:BATCH]:
                 if each.number == RULES:
                     tags[RULES] = self._take_rules(transaction, each)
                 else:
-                    tags[each.number] = self._take_person(transaction, each, people[each.number])
+                    tags[each.number] = self._take_person(transaction, each, self._person_in(each))
+                if time.monotonic() > until:
+                    break
             write_note(database, "position", position)
             set_changes_made(database, changes_made(database) + bool(transaction.touched))
         self.position = position
         for number, tag in tags.items():
             self.digest ^= mark(number, self.tags.get(number)) ^ mark(number, tag)
             self.tags[number] = tag
+        return tags.keys()
 
     def note_heard(self, sequence: int) -> None:
         with self._writer.transaction() as transaction:

@@ -24,7 +24,7 @@ from appliance.fleet.connection import answer, connect
 from appliance.fleet.describer import Describer, drop_described_crops
 from appliance.fleet.door.holdings import memos_of
 from appliance.fleet.door.log_reader import next_page
-from appliance.fleet.door.replica import BATCH, Replica
+from appliance.fleet.door.replica import Replica
 from appliance.fleet.messages import (
     RULES,
     Compare,
@@ -136,13 +136,13 @@ class DoorService(Service):
         """The rules and whatever takes access away come first."""
         waiting = sorted(self._waiting.values(), key=lambda each: (each.number != RULES, not each.urgent))
         try:
-            self._replica.apply(waiting[:BATCH], self._serial)
+            applied = self._replica.apply(waiting, self._serial)
             self._unstored = None
         except StoreFailed as error:
             self._unstored = f"it cannot store changes: {error}"
             return
-        for each in waiting[:BATCH]:
-            del self._waiting[each.number]
+        for number in applied:
+            del self._waiting[number]
         self._follow_crops()
         if not self._waiting:
             self._tell_of_faceless()

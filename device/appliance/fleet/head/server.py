@@ -38,7 +38,8 @@ class Server:
         self._host, self._port = split(config.listen or own.listen)
         self._logins = b""
         self._child: asyncio.subprocess.Process | None = None
-        self._ready = self._outdated = False
+        self.ready = asyncio.Event()
+        self._outdated = False
 
     @property
     def address(self) -> str:
@@ -50,7 +51,7 @@ class Server:
         """A door whose login is gone is disconnected."""
         self._outdated |= logins != self._logins
         self._logins = logins
-        if self._outdated and self._ready and self._child:
+        if self._outdated and self.ready.is_set() and self._child:
             self._write_logins()
             with suppress(ProcessLookupError):
                 self._child.send_signal(signal.SIGHUP)
@@ -62,7 +63,8 @@ class Server:
                 self.fault = f"nats-server stopped: {await self._run_child()}"
             except (Unavailable, OSError) as error:
                 self.fault = str(error)
-            failures, self._ready = 0 if self._ready else failures + 1, False
+            failures = 0 if self.ready.is_set() else failures + 1
+            self.ready.clear()
             await asyncio.sleep(BACK_OFF[min(failures, len(BACK_OFF) - 1)])
 
     async def _run_child(self) -> str:
@@ -81,7 +83,8 @@ class Server:
         try:
             while child.stderr and (line := (await child.stderr.readline()).decode(errors="replace")):
                 if "Server is ready" in line:
-                    self._ready, self.fault = True, None
+                    self.fault = None
+                    self.ready.set()
                     self.follow(self._logins)
                 elif "[FTL]" in line or not line.startswith("["):
                     said = line.rpartition("[FTL] ")[2].strip()[:300] or said

@@ -37,6 +37,7 @@ from appliance.fleet.service import Service, end_if_cancelled, woken
 
 TICK_SECONDS = 0.25
 POLL_SECONDS = 0.01
+START_SECONDS = 10.0
 READ_AT_ONCE = 500
 MOST_NAMED = 20
 
@@ -230,6 +231,9 @@ class HeadService(Service):
 
     async def _connect(self) -> Client:
         broker = self._roster.broker.moved_to([self._server.address] if self._server else self._config.fleet.servers)
+        if self._server and not self._server.fault:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._server.ready.wait(), START_SECONDS)
         try:
             return await connect(broker, self._roster.login)
         except Unavailable as error:
