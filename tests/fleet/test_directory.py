@@ -206,6 +206,10 @@ def test_a_lost_broker_store_and_damage_at_a_door_are_made_good(building):
         assert not store.damage() and len(list(store.people)) == 3
         assert dict(store.faces.templates(store.bundle)) == dict(original.faces.templates(store.bundle))
         assert not store.faces.crops(ada.number)
+    spoil_row(lab.site, "records", 3)
+    assert lab.card("3") == Reason.LOG_FAILED
+    eventually(lambda: "Cy" in lab.site.people())
+    assert lab.card("3") == GRANTED
 
 
 def test_a_gap_in_a_log_is_reported_and_a_wrong_clock_stays_at_its_door(building):

@@ -80,7 +80,7 @@ class Roster(Checked):
         if not found:
             names = list(dict.fromkeys(each.name for each in self.doors))
             known = ", ".join(names[:MOST_NAMED]) + " and more" * (len(names) > MOST_NAMED)
-            raise NotFound(f"no door {typed[:60]!r} has been invited; there {f'are {known}' if known else 'is none'}")
+            raise NotFound(f"no door {typed[:60]!r} has been invited" + f", only {known}" * bool(known))
         return found
 
     def with_door(self, door: DoorEntry) -> Self:

@@ -73,7 +73,8 @@ class DoorService(Service):
         self._misunderstood: str | None = None
         self._unstored: str | None = None
         self._heard_at = -inf
-        self._told_faceless = self._removed = False
+        self._damage: str | None = None
+        self._told_faceless = self._removed = self._outdated = False
         self._wake, self._loading = asyncio.Event(), asyncio.Lock()
         self._answering: set[asyncio.Task[None]] = set()
 
@@ -98,7 +99,8 @@ class DoorService(Service):
 
     async def _load(self) -> None:
         async with self._loading:
-            if self._replica.bundle != self._store.bundle:
+            if not self._is_loaded():
+                self._outdated = False
                 await asyncio.to_thread(self._replica.load)
                 self._follow_crops()
 
@@ -107,7 +109,7 @@ class DoorService(Service):
         await client.subscribe(self._subjects.down("records"), cb=self._receive)
         await client.subscribe(self._subjects.to_door.questions, cb=partial(self._asked, client))
         reported, due = None, 0.0
-        while client.is_connected and not self._removed and self._replica.bundle == self._store.bundle:
+        while client.is_connected and not self._removed and self._is_loaded():
             if self._waiting:
                 self._apply_some()
             news = self._replica.position, self._store.log.end
@@ -170,8 +172,18 @@ class DoorService(Service):
             self._writer.record(fault_event(EventReason.PART_FAILED, fault))
         self._told_faceless = bool(fault)
 
+    def _follow_damage(self, damage: str | None) -> None:
+        """The copy is checked again, so that the head sends what can no longer be read."""
+        self._outdated |= damage not in (None, self._damage)
+        self._damage = damage
+
+    def _is_loaded(self) -> bool:
+        return not self._outdated and self._replica.bundle == self._store.bundle
+
     def _report(self) -> Report:
         replica, describer = self._replica, self._describer
+        status = self._door.status() if self._door else None
+        self._follow_damage(status.faults.get("damaged data") if status else None)
         unreadable = f"{len(replica.unreadable)} people are refused, since their records are of a later release"
         faults = (
             self._misunderstood,
@@ -190,7 +202,7 @@ class DoorService(Service):
             log_end=self._store.log.end,
             release=self._release,
             faults=tuple(each[:1000] for each in faults if isinstance(each, str)),
-            status=self._door.status().model_dump(mode="json") if self._door else None,
+            status=status.model_dump(mode="json") if status else None,
         )
 
     async def _asked(self, client: Client, message: Msg) -> None:

@@ -86,14 +86,13 @@ class DoorSync:
         self._bundle = ""
         self._groups: frozenset[str] | None = None  # Those that named this door when everyone was last considered.
         self._read_before = 0
-        self._log_checked = ""  # The last session in which the bookmark was held against the door's log.
         self._in_step = False  # Whether the session is good for sending.
         self._calling = False  # Whether the door may be there to be compared.
         self._moved_at = 0.0
         self._wake, self._log_grew = asyncio.Event(), asyncio.Event()
 
     async def run(self, client: Client) -> None:
-        self._in_step, self._calling = False, True
+        self._in_step, self._calling, self.outbox = False, True, None
         await asyncio.gather(
             self._repeat("deliver", partial(self._deliver, client), self._wake),
             self._repeat("log", partial(self._read_log, client), self._log_grew),
@@ -189,7 +188,8 @@ class DoorSync:
             except Exception as error:  # One door's trouble must not stop the others, nor its log its revocations.
                 end_if_cancelled()
                 away = isinstance(error, NoRespondersError)
-                if job == "deliver":
+                if job == "deliver":  # The session ends, and so its stream is deleted.
+                    self.outbox = None
                     self._in_step, self._calling = False, self._calling and not away
                 if not away:
                     self._faults[job], failures = describe(error), failures + 1
@@ -239,6 +239,9 @@ class DoorSync:
             self._learn(await self._ask(client, question, Memos))
         self.progress, self._bundle, self._groups = Progress(session, tags, wanted), page.bundle, None
         self.consider({RULES: True})
+        # A door whose log has gone back must not be told that the head has heard its newest entries.
+        if (log := await self._ask(client, ReadLog(after=self._bookmark.cursor), LogPage)).went_back:
+            self._take_page(log, self.progress)
         self.outbox = Outbox(client, self._subjects, session, self._clustered)
         await self.outbox.create()
         self._in_step = True
@@ -290,10 +293,10 @@ class DoorSync:
 
     async def _read_log(self, client: Client) -> None:
         while self._in_step and (report := self._report) and (progress := self.progress):
-            if report.log_end == self._bookmark.cursor.sequence and self._log_checked == progress.session:
+            if report.log_end == self._bookmark.cursor.sequence:
                 return
             page = await self._ask(client, ReadLog(after=self._bookmark.cursor), LogPage)
-            before, self._log_checked = self._bookmark.cursor, progress.session
+            before = self._bookmark.cursor
             if page.entries or page.went_back or page.end > before.sequence:
                 self._take_page(page, progress)
             if page.end <= self._bookmark.cursor.sequence or self._bookmark.cursor == before:
