@@ -5,7 +5,6 @@ import time
 from contextlib import closing
 
 import pytest
-from nats import errors
 
 from appliance.app.fleet.address import Subjects
 from appliance.app.fleet.membership import Membership
@@ -109,7 +108,7 @@ def test_nothing_can_be_replayed_or_forged_even_with_the_brokers_help(building):
         building.settle("front")
         replay()
         order = Order(errand="unlock", actor="x", link=front.daemon.fleet._link, deadline=time.monotonic() + 60)
-        with pytest.raises(errors.TimeoutError):
+        with pytest.raises(TimeoutError):
             broker.run(ask(broker.client, subjects.to_door, Channel(membership_of(lab).key), order, 0.3))
         late = order.model_copy(update={"deadline": time.monotonic() - 0.01})
         with pytest.raises(Unavailable, match="too late"):

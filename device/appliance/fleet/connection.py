@@ -11,6 +11,7 @@ from contextlib import suppress
 from nats import errors
 from nats.aio.client import Client
 from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
 
 from appliance.app.control import DONE, FAILED, Failure
 from appliance.app.fleet.address import Broker, Login, Route
@@ -84,7 +85,7 @@ async def ask(client: Client, route: Route, channel: Channel, body: Message, sec
     inbox = await client.subscribe(f"{route.answers}.{question.id}")
     try:
         await client.publish(route.questions, channel.seal("question", question), inbox.subject)
-        reply = await inbox.next_msg(seconds)
+        reply = await _next_message(inbox, seconds)
     finally:
         with suppress(*LINK_ERRORS):
             await inbox.unsubscribe()
@@ -97,6 +98,14 @@ async def ask(client: Client, route: Route, channel: Channel, body: Message, sec
         failure = parsed(Failure, content)
         raise ERROR_KINDS.get(failure.kind, Unavailable)(failure.message[:1000])
     return content
+
+
+async def _next_message(inbox: Subscription, seconds: float) -> Msg:
+    """A moment at a time, since nats-py may tell of a closed link only when the wait ends."""
+    async with asyncio.timeout(seconds):
+        while True:
+            with suppress(errors.TimeoutError):
+                return await inbox.next_msg(0.5)
 
 
 async def answer(client: Client, asked: Msg, channel: Channel, answerer: Answerer) -> None:

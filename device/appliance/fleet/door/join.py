@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from nats.aio.client import Client as Connection
-from nats.errors import NoRespondersError
+from nats.errors import ConnectionClosedError, NoRespondersError
 
 from appliance.app.client import Client
 from appliance.app.fleet.address import Subjects
 from appliance.app.fleet.code import Code
 from appliance.app.fleet.joining import Belongings, GetBelongings, GetFaceToBring, JoinFleet
 from appliance.app.fleet.membership import Membership
-from appliance.domain.errors import Conflict, Forbidden, Unavailable
+from appliance.domain.errors import ApplianceError, Conflict, Forbidden, Unavailable
 from appliance.domain.person import Person
 from appliance.fleet.channel import Channel, parsed
 from appliance.fleet.connection import LINK_ERRORS, ask, cause_of, connect, disconnect
@@ -88,10 +88,10 @@ class _Conversation:
             try:
                 link = await connect(self._broker, self._code.login)
                 return link, await self._ask(link, Knock(claim=self._own.claim), Verdict)
-            except (Forbidden, Unavailable, NoRespondersError) as error:
+            except (Forbidden, Unavailable, NoRespondersError, ConnectionClosedError) as error:
                 if link:
                     await disconnect(link)
-                if link and not isinstance(error, NoRespondersError):
+                if link and isinstance(error, ApplianceError):  # The head's own answer.
                     raise
                 if time.monotonic() > deadline:
                     raise _unreachable(error) from error
