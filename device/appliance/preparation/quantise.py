@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from onnx import TensorProto, helper
 
 from appliance.arrays import Floats
 from appliance.preparation.chain import MID_GREY, Layer
@@ -41,6 +42,25 @@ def write_integers(graph: Graph, layers: list[Layer], reaches: Sequence[Floats])
             value = graph.append("Max", [value, _convolve(graph, value, leak, f"leak_{index}")], f"out_{index}")
     value = graph.append("Flatten", [graph.append("DequantizeLinear", [value, one, zero], "floats")], "flat")
     graph.outputs = [graph.append("Div", [value, graph.weight("stretch", stretch.astype(np.float32))], "vector")]
+
+
+def round_projection(graph: Graph) -> None:
+    """Keep the last layer of the float form in 8 bits, as it was published.
+
+    It has two thirds of all the weights and uses each once, so reading them takes longer than the sums.
+    """
+    flat, weights, bias = graph.nodes.pop().input
+    projection = graph.weights[weights].T
+    steps = np.abs(projection).max(axis=0) / STEPS
+    rounded = graph.weight(weights, (np.round(projection / steps) + ZERO).astype(np.uint8))
+    graph.nodes.append(helper.make_node("DynamicQuantizeLinear", [flat], ["levels", "level", "level_zero"]))
+    zero = graph.weight("zero", np.array(ZERO, np.uint8))
+    sums = graph.append("MatMulInteger", ["levels", rounded, "level_zero", zero], "sums")
+    factors = [
+        graph.append("Cast", [sums], "floats", to=TensorProto.FLOAT),
+        graph.append("Mul", ["level", graph.weight("steps", steps)], "scales"),
+    ]
+    graph.append("Add", [graph.append("Mul", factors, "product"), bias], graph.outputs[0])
 
 
 def _convolve(graph: Graph, source: str, layer: Layer, name: str) -> str:

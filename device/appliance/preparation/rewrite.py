@@ -10,6 +10,7 @@ from onnx import helper, numpy_helper
 OPSET = 21
 IR_VERSION = 10
 BLOCK = 16  # Channels.
+LEAST_BEND = 1e-6  # A slope of exactly one would divide by zero.
 
 
 class Graph:
@@ -52,13 +53,6 @@ def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
     return {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
 
 
-def drop_idle_blocks(graph: Graph) -> None:
-    """onnxruntime refuses a block size on a tensor that is a single block, as some of YuNet's are."""
-    for node in graph.nodes:
-        if node.op_type == "DequantizeLinear" and graph.weights[node.input[1]].shape == (1,):
-            del node.attribute[:]
-
-
 def fold_weights(graph: Graph) -> None:
     """Turn block-quantised weights into plain floats, so that the runtime can pack them ahead of time."""
     nodes, graph.nodes = graph.nodes, []
@@ -77,24 +71,31 @@ def fold_weights(graph: Graph) -> None:
 
 
 def rewrite_prelu(graph: Graph) -> None:
-    """Write `PRelu(x)` as `a*x + (1-a)*Relu(x)` with 1x1 depthwise convolutions.
+    """Write `PRelu(x)` as `Relu(x) + x*a/(1-a)`, with a 1x1 depthwise convolution, and leave `1-a` to the next layer.
 
-    onnxruntime runs convolutions in a blocked memory layout that `PRelu` does not support, so it would
+    On x86, onnxruntime runs convolutions in a blocked memory layout that `PRelu` does not support, so it would
     reorder each feature map twice for every layer.
     """
     nodes, graph.nodes = graph.nodes, []
     for node in nodes:
+        source, name = node.input[0], node.output[0]
         if node.op_type != "PRelu" or graph.weights[node.input[1]].ndim < 3:
             graph.nodes.append(node)
             continue
-        source, name = node.input[0], node.output[0]
         slopes = graph.weights[node.input[1]].reshape(-1, 1, 1, 1)
-        positive = graph.append("Relu", [source], f"{name}/relu")
-        parts = [
-            graph.append("Conv", [given, graph.weight(f"{name}/{part}/w", factor)], f"{name}/{part}", group=len(slopes))
-            for part, given, factor in (("all", source, slopes), ("positive", positive, 1 - slopes))
-        ]
+        rest = np.where(abs(1 - slopes) < LEAST_BEND, LEAST_BEND, 1 - slopes).astype(np.float32)
+        leak = graph.append("Conv", [source, graph.weight(f"{name}/w", slopes / rest)], f"{name}/leak", group=len(rest))
+        parts = [leak, graph.append("Relu", [source], f"{name}/relu")]
+        takers = [each for each in nodes if name in each.input]
+        if {each.op_type for each in takers} != {"Conv"}:
+            scaling = [graph.append("Add", parts, f"{name}/sum"), graph.weight(f"{name}/rest", rest)]
+            graph.append("Conv", scaling, name, group=len(rest))
+            continue
         graph.append("Add", parts, name)
+        for taker in takers:
+            depthwise = attributes_of(taker).get("group", 1) > 1
+            weights = graph.weights[taker.input[1]] * (rest if depthwise else rest.reshape(1, -1, 1, 1))
+            taker.input[1] = graph.weight(f"{taker.output[0]}/w", weights)
 
 
 def pad_channels(graph: Graph) -> None:
@@ -113,19 +114,3 @@ def pad_channels(graph: Graph) -> None:
                 attribute.i = len(graph.weights[node.input[1]])
         for name in node.input[{"Conv": 2, "PRelu": 1}.get(node.op_type, len(node.input)) :]:
             pad(name, (0,))
-
-
-def free_detector(graph: Graph) -> None:
-    """Let YuNet take any size, and join its twelve outputs into one row of 16 for each anchor."""
-    sides = graph.inputs[0].type.tensor_type.shape.dim
-    sides[2].dim_param, sides[3].dim_param = "height", "width"
-    levels = [
-        graph.append(
-            "Concat",
-            [f"{head}_{stride}" for head in ("cls", "obj", "bbox", "kps")],
-            f"level_{stride}",
-            axis=2,
-        )
-        for stride in (8, 16, 32)
-    ]
-    graph.outputs = [graph.append("Concat", levels, "anchors", axis=1)]

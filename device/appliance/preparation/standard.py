@@ -14,15 +14,9 @@ from appliance.domain.checked import Checked
 from appliance.domain.errors import ApplianceError
 from appliance.preparation import hub
 from appliance.preparation.chain import Layer, read_chain, write_floats
-from appliance.preparation.quantise import write_integers
-from appliance.preparation.rewrite import (
-    Graph,
-    drop_idle_blocks,
-    fold_weights,
-    free_detector,
-    pad_channels,
-    rewrite_prelu,
-)
+from appliance.preparation.detector import drop_idle_blocks, free_detector, merge_heads
+from appliance.preparation.quantise import round_projection, write_integers
+from appliance.preparation.rewrite import Graph, fold_weights, pad_channels, rewrite_prelu
 from appliance.recognition import selftest
 from appliance.recognition.bundle import Bundle, write_bundle
 from appliance.recognition.manifest import (
@@ -36,7 +30,8 @@ from appliance.recognition.manifest import (
 from appliance.runtime import Network
 
 Precision: TypeAlias = Literal["float", "int8"]
-EXACT = 1e-3
+EXACT, ROUNDED = 1e-3, 0.03
+CLEAR_GAIN = 1.1  # A near tie goes to the usual form, so that like boards get the same bundle.
 LEAST_INT8_COSINE = 0.9  # On test patterns, which stray further than faces do.
 LIVENESS = ((hub.MINIFASNET_V2, 2.7), (hub.MINIFASNET_V1SE, 4.0))
 EXPERTS = (
@@ -100,13 +95,13 @@ def prepare_detector(source: bytes) -> bytes:
     graph = Graph(source)
     drop_idle_blocks(graph)
     free_detector(graph)
-    return _rewritten(graph.serialise(), hub.YUNET.name, fold_weights)
+    return _rewritten(graph.serialise(), hub.YUNET.name, fold_weights, merge_heads)
 
 
 def _prepare_liveness(source: bytes, name: str) -> bytes:
     """The publisher's exports differ in layout. One that the rewrites do not fit runs as it is, only slower."""
     try:
-        return _rewritten(source, name, pad_channels, rewrite_prelu)
+        return _fastest(_rewritten(source, name, pad_channels, rewrite_prelu), source)
     except Exception:  # onnxruntime's errors share no base class.
         return source
 
@@ -122,10 +117,12 @@ def face_forms(source: bytes, centre: Floats, reaches: Sequence[Floats]) -> dict
     graph, layers = face_chain(source)
     layers[-1] = replace(layers[-1], bias=layers[-1].bias - centre)
     write_floats(graph, layers)
+    round_projection(graph)
+    plain = graph.serialise()
     rewrite_prelu(graph)
-    floats = graph.serialise()
+    floats = _fastest(graph.serialise(), plain)
     published = Network(Graph(source).serialise())
-    _check_same(hub.SFACE.name, selftest.outputs(Network(floats)) + centre, selftest.outputs(published))
+    _check_same(hub.SFACE.name, selftest.outputs(Network(floats)) + centre, selftest.outputs(published), ROUNDED)
     write_integers(graph, layers, reaches)
     return {"float": floats, "int8": graph.serialise()}
 
@@ -139,24 +136,27 @@ def _rewritten(source: bytes, name: str, *rewrites: Callable[[Graph], None]) -> 
     return prepared
 
 
-def _check_same(name: str, actual: Floats, expected: Floats) -> None:
-    if not selftest.agrees(actual, expected, EXACT):
+def _check_same(name: str, actual: Floats, expected: Floats, tolerance: float = EXACT) -> None:
+    if not selftest.agrees(actual, expected, tolerance):
         raise ApplianceError(f"{name} gives other outputs once prepared: this onnxruntime cannot be trusted with it")
 
 
 def _faster(forms: dict[Precision, bytes]) -> Precision:
-    networks = {precision: Network(graph) for precision, graph in forms.items()}
-    exact, rounded = (selftest.outputs(networks[precision]) for precision in ("float", "int8"))
+    exact, rounded = (selftest.outputs(Network(forms[precision])) for precision in ("float", "int8"))
     cosines = (exact * rounded).sum(axis=1) / np.linalg.norm(exact, axis=1) / np.linalg.norm(rounded, axis=1)
-    if not cosines.min() >= LEAST_INT8_COSINE:
-        return "float"
-    return min(networks, key=lambda precision: _best_time(networks[precision]))
+    faithful = cosines.min() >= LEAST_INT8_COSINE
+    return "int8" if faithful and _fastest(forms["float"], forms["int8"]) is forms["int8"] else "float"
+
+
+def _fastest(usual: bytes, other: bytes) -> bytes:
+    """Of two forms of one network. What helps on x86 may not on Arm, so each board times them itself."""
+    return other if CLEAR_GAIN * _best_time(Network(other)) < _best_time(Network(usual)) else usual
 
 
 def _best_time(network: Network) -> float:
     crop = selftest.pattern(network.input_shapes[0], 0)
     times = []
-    for _ in range(7):
+    for _ in range(5):
         start = time.thread_time()
         network(crop)
         times.append(time.thread_time() - start)
