@@ -72,7 +72,8 @@ def test_a_spoilt_face_gives_no_evidence(spoil, flaws, standard, orl):
 
 
 def test_a_profile_starts_no_attempt(standard, data):
-    assert look(standard, read_photo(data / "phone/attack-1.jpg")).flaw == Reason.TURNED
+    for name in ("Andy_Dick/Andy_Dick_0001", "George_Clooney/George_Clooney_0002"):
+        assert look(standard, read_photo(data / f"lfw/{name}.jpg")).flaw == Reason.TURNED
 
 
 @pytest.mark.parametrize(
@@ -87,6 +88,17 @@ def test_only_a_clearly_dominant_face_counts(first, second, flaw, standard, orl)
     sighting = look(standard, scene((orl["s5"][0], *first), (orl["s6"][0], *second)))
     assert sighting.flaw == flaw
     assert flaw or sighting.box[0] < 300 < sighting.box[0] + sighting.box[2]
+
+
+@pytest.mark.parametrize("width", range(130, 230, 10))
+def test_a_glance_at_a_large_face_misses_no_rival(width, standard, orl, monkeypatch):
+    shares = (0.6, 0.7, 0.92, 1)
+    frames = [scene((orl["s5"][0], width, 300), (orl["s6"][0], share * width, 500)) for share in shares]
+    glanced = [standard.finder.in_frame(frame, 48).dominant for frame in frames]
+    monkeypatch.setattr("appliance.vision.finder.GLANCE_WIDTH", 0)
+    assert glanced == [standard.finder.in_frame(frame, 48).dominant for frame in frames]
+    assert glanced[0]
+    assert not glanced[-1]
 
 
 def test_a_decided_face_is_followed_but_not_measured_again(standard, data):

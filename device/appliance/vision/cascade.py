@@ -51,6 +51,10 @@ class Cascade:
             faces = [face.moved(1 / shrink, ((0.5 - margin) / shrink - 0.5,) * 2) for face in self._detect(padded)]
         return [face.moved(1 / scale, (0.5 / scale - 0.5,) * 2) for face in faces]
 
+    def glance(self, image: Pixels, smallest: float) -> list[Face]:
+        """Its windows miss too many on a coarse copy to rule out a rival."""
+        return []
+
     def refine(self, image: Pixels, near: Face) -> Face | None:
         points = self._settle(image, near.landmarks)
         if points is None:

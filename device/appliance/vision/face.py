@@ -59,6 +59,9 @@ class Detector(Protocol):
     def scan(self, image: Pixels, smallest: float) -> list[Face]:
         """Candidates down to about `smallest` pixels wide, found on a reduced copy. Landmarks are rough."""
 
+    def glance(self, image: Pixels, smallest: float) -> list[Face]:
+        """The same with the least effort, or nothing. Where it finds a clear face, it misses no other that wide."""
+
     def refine(self, image: Pixels, near: Face) -> Face | None:
         """Look closely where a face is expected: confirm it and place its landmarks, or give None."""
 

@@ -14,6 +14,8 @@ MOST_CANDIDATES = 4
 MOST_TILT = 45
 REFERENCE_SIDE = 640  # Face widths are stated for a frame whose longer side is this.
 PHOTO_SCANS = (48, 16)  # The smallest face sought in a photo, at first and when that finds none.
+GLANCE_WIDTH = 96
+LARGE = 1.15 * GLANCE_WIDTH * DOMINANCE  # A face's size is about 1.15 times its width.
 SURE = 0.85  # A face found with less confidence may be lying on its side.
 
 
@@ -39,11 +41,21 @@ class FaceFinder:
 
     def in_frame(self, image: Pixels, smallest: float) -> FaceInImage | None:
         """The most prominent face. `smallest` is a width in a frame of the reference size."""
-        side = max(image.shape[:2])
-        candidates = self.detector.scan(image, smallest * side / REFERENCE_SIDE)
-        candidates.sort(key=lambda face: _prominence(face, image), reverse=True)
+        scale = max(image.shape[:2]) / REFERENCE_SIDE
+        # A face that is too small for a glance to see cannot be the rival of a large one.
+        glanced = self.detector.glance(image, GLANCE_WIDTH * scale) if smallest < GLANCE_WIDTH else []
+
+        def settles(face: Face) -> bool:
+            return face.confidence >= SURE and _prominence(face, image) >= LARGE * scale
+
+        found = self._among(glanced, image) if any(map(settles, glanced)) else None
+        if found and found.upright and settles(found.face):
+            return found
+        return self._among(self.detector.scan(image, smallest * scale), image)
+
+    def _among(self, candidates: list[Face], image: Pixels) -> FaceInImage | None:
         faces: list[Face] = []
-        for candidate in candidates[:MOST_CANDIDATES]:
+        for candidate in sorted(candidates, key=lambda face: _prominence(face, image), reverse=True)[:MOST_CANDIDATES]:
             # Rough boxes err by less than this, so such a candidate cannot turn out to be a rival.
             if faces and faces[0].confidence >= SURE and _dominates(faces[0], candidate, image, DOMINANCE * 1.25):
                 continue

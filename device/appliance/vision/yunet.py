@@ -37,15 +37,14 @@ class YuNet:
         self._network = network
 
     def scan(self, image: Pixels, smallest: float) -> list[Face]:
-        scale = min(1.0, SCAN_FACE / smallest)
-        height, width = (max(1, round(side * scale)) for side in image.shape[:2])
-        reduced = cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
-        padded = cv2.copyMakeBorder(reduced, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT)
-        faces = self.detect(padded, SCAN_CONFIDENCE)
-        if not faces or faces[0].confidence < SURE:
-            lifted = self.detect(brighten(padded, reduced), SCAN_CONFIDENCE)
-            faces = max(faces, lifted, key=lambda found: found[0].confidence if found else 0)
-        return [face.moved(1 / scale, (0.5 / scale - 0.5,) * 2) for face in faces]
+        faces = self.glance(image, smallest)
+        if faces and faces[0].confidence >= SURE:
+            return faces
+        lifted = self._search(image, smallest, lifted=True)
+        return max(faces, lifted, key=lambda found: found[0].confidence if found else 0)
+
+    def glance(self, image: Pixels, smallest: float) -> list[Face]:
+        return self._search(image, smallest, lifted=False)
 
     def refine(self, image: Pixels, near: Face) -> Face | None:
         face = self._look_closely(image, near, CLOSE_SIDE)
@@ -68,6 +67,14 @@ class YuNet:
         turns = [quarters for quarters, sure in SURELY_NOT_TURNED if face.confidence < sure]
         others = (self._look_closely(image, face.turned(quarters), CLOSE_SIDE) for quarters in turns)
         return not any(other and other.confidence > face.confidence for other in others)
+
+    def _search(self, image: Pixels, smallest: float, lifted: bool) -> list[Face]:
+        scale = min(1.0, SCAN_FACE / smallest)
+        height, width = (max(1, round(side * scale)) for side in image.shape[:2])
+        reduced = cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
+        padded = cv2.copyMakeBorder(reduced, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT)
+        faces = self.detect(brighten(padded, reduced) if lifted else padded, SCAN_CONFIDENCE)
+        return [face.moved(1 / scale, (0.5 / scale - 0.5,) * 2) for face in faces]
 
     def _look_closely(self, image: Pixels, near: Face, side: int, mirrored: bool = False) -> Face | None:
         scale = CLOSE_FACE / near.size
