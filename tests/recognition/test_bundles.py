@@ -190,8 +190,10 @@ def test_a_site_whose_bundle_is_damaged_says_so(site, orl):
     content = bytearray(path.read_bytes())
     content[len(content) // 2] ^= 0xFF
     path.write_bytes(content)
-    for command in (["verify"], ["run", "--camera"]):
-        assert path.name in one_error(site(*command, orl["s5"][0]))
+    assert path.name in one_error(site("verify", orl["s5"][0]))
+    events = site.json("run", "--camera", orl["s5"][0], status=0)
+    assert any(path.name in each.get("reason", "") for each in events)
+    assert not any(each.get("granted") for each in events)
 
 
 def test_installing_rebuilds_templates_and_can_be_rolled_back(builtin_site, standard, orl, tmp_path):

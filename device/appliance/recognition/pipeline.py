@@ -13,6 +13,7 @@ from appliance.recognition.evidence import Evidence, Focus, Sighting
 from appliance.recognition.generic_faces import MOST_AT_THE_DOOR
 from appliance.recognition.networks import Networks
 from appliance.recognition.rig_cues import RigCues
+from appliance.recognition.spare_core import side_by_side
 from appliance.recognition.spectra import BADLY_LIT, FaceInRig, of_the_colour_face
 from appliance.vision.finder import REFERENCE_SIDE
 from appliance.vision.liveness import thermal
@@ -73,8 +74,10 @@ class FacePipeline:
             views = {"nir": views["nir"], "visible": views["nir"]}
         elif "nir" not in views and not picture.has_colour:
             views["nir"] = views["visible"]
-        cues = self._cues.scores(sighted, picture, in_nir is not None, self._track)
-        vectors = networks.experts.describe(views, most_generic=MOST_AT_THE_DOOR) if found.upright else {}
+        cues, vectors = side_by_side(
+            lambda: self._cues.scores(sighted, picture, in_nir is not None, self._track),
+            lambda: networks.experts.describe(views, most_generic=MOST_AT_THE_DOOR) if found.upright else {},
+        )
         vouchable = cues["networks"] is not None or cues.get("thermal") is not None
         if vouchable and "nir" in views and views["nir"] is not views["visible"]:
             vectors = of_the_colour_face(networks.bundle.design, vectors)
