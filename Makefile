@@ -55,6 +55,7 @@ $(VENV)/.test: pyproject.toml constraints.txt | $(BIN)/pip
 
 $(VENV)/.bench: $(VENV)/.test
 	$(PIP) --editable '.[bench]'
+	$(PIP) --no-deps face_recognition==1.3.0  # It would build a slower dlib from source.
 	touch $@
 
 $(OLDEST)/.test: pyproject.toml

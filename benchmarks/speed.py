@@ -4,14 +4,19 @@ import os
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import cv2
 import numpy as np
-from harness import Site, data, new_site, people_in, row
+from harness import Site, data, models, new_site, people_in, row
 from peers import Dlib, Zoo
 from threadpoolctl import threadpool_limits
 
+from appliance.capture.recording import Recording
+from appliance.preparation.standard import Precision, Sources, Tuning, build_standard
 from appliance.recognition.bundle import Bundle
 from appliance.recognition.experts import View
 from appliance.recognition.gallery import Gallery
@@ -57,31 +62,33 @@ def frames(networks: Networks, images: Sequence[Any]) -> None:
             return None
         return gallery.best(networks.experts.describe({"visible": View(image, found.face.landmarks)}))
 
-    targets = {"Zoo as documented": (Zoo(), 3), "Zoo tuned": (Zoo(reduce=2), 2), "dlib": (Dlib(), 10)}
-    taken = medians({"ours": ours} | {name: scoring(peer) for name, (peer, _) in targets.items()}, images)
-    for name, (_, target) in targets.items():
-        against("640x480 frame to match score", taken["ours"], name, taken[name], target)
-    large = [cv2.resize(image[60:420], (1920, 1080)) for image in images]
-    cost = medians({"ours": ours}, large)["ours"]
-    growth = cost / taken["ours"]
-    row(
-        "The same at 1080p, with 6.75 times the pixels",
-        f"{growth:.2f}x the time ({cost:.1f} ms)",
-        "6.75x",
-        growth < 6.75,
-    )
+    targets = {"Zoo as documented": (Zoo(), 5), "Zoo tuned": (Zoo(reduce=2), 3.5)}
+    contenders = {"ours": ours} | {name: scoring(peer) for name, (peer, _) in targets.items()}
+    clips = sorted((data() / "clips").glob("*/*"))
+    distant = [frame.image for clip in clips for frame in islice(Recording(clip).frames(), 0, 60, 10)]
+    for work, inputs in (("640x480 frame to match score", images), ("The same for a distant face", distant)):
+        taken = medians(contenders, inputs)
+        for name, (_, target) in targets.items():
+            against(work, taken["ours"], name, taken[name], target)
+    sizes = [(image, cv2.resize(image[60:420], (1920, 1080))) for image in images]
+    taken = medians({"small": lambda pair: ours(pair[0]), "large": lambda pair: ours(pair[1])}, sizes)
+    growth = taken["large"] / taken["small"]
+    row("At 1080p, with 6.75 times the pixels", f"{growth:.2f}x the time", "6.75x", growth < 6.75)
 
 
 def vectors(networks: Networks, images: Sequence[Any]) -> None:
     found = filter(None, (networks.finder.in_frame(image, 48) for image in images))
     crops = [arcface_crop(each.image, each.face.landmarks) for each in found]
-    network = networks.bundle.network("sface.onnx")
-    contenders = {
-        "ours": lambda crop: network(cv2.dnn.blobFromImage(crop, swapRB=True)),
-        "Zoo": Zoo().recogniser.feature,
-    }
-    taken = medians(contenders, crops)
-    against("The face vector alone", taken["ours"], "OpenCV DNN", taken["Zoo"], 2)
+
+    def form(precision: Precision) -> Callable[[Any], object]:
+        with TemporaryDirectory() as scratch:
+            bundle = build_standard(Path(scratch) / "b", Sources.obtain(models()), Tuning.shipped(), precision)
+            network = bundle.network("sface.onnx")
+        return lambda crop: network(cv2.dnn.blobFromImage(crop, swapRB=True))
+
+    taken = medians({"floats": form("float"), "8 bits": form("int8"), "Zoo": Zoo().recogniser.feature}, crops)
+    for name in ("floats", "8 bits"):
+        against(f"The face vector in {name}", taken[name], "OpenCV DNN", taken["Zoo"], 2.5)
 
 
 def files(site: Site, photos: Sequence[Any]) -> None:
@@ -92,11 +99,12 @@ def files(site: Site, photos: Sequence[Any]) -> None:
         site("verify", *paths, "--json")
         return time.perf_counter() - began
 
-    zoo = scoring(Zoo())
-    theirs = medians({"Zoo": lambda path: zoo(cv2.imread(str(path)))}, photos)["Zoo"]
     start_up = min(seconds(photos[:1]) for _ in range(3))
     ours = 1000 * (seconds(photos) - start_up) / (len(photos) - 1)
-    against("`verify` for each file, with liveness", ours, "Zoo as documented", theirs, 2)
+    for name, peer, step, target in (("Zoo as documented", Zoo(), 1, 3), ("dlib", Dlib(), 4, 10)):
+        work = scoring(peer)
+        theirs = medians({name: lambda path, work=work: work(cv2.imread(str(path)))}, photos[::step])[name]
+        against("`verify` for each file, with liveness", ours, name, theirs, target)
     row("`verify` of one file, start-up included", f"{start_up:.2f} s")
 
 
