@@ -25,9 +25,9 @@ from appliance.recognition.spectra import FaceInRig
 class DryRun:
     """Decides on recordings with the daemon's own pipeline and evaluator."""
 
-    def __init__(self, site: Recognition) -> None:
+    def __init__(self, site: Recognition, networks: Networks | None = None) -> None:
         self._site = site
-        self._networks = Networks.load(site.bundle)
+        self._networks = networks or Networks.load(site.bundle)
         self._registration = Registration.load(site.home)
 
     def verify(self, source: Source, claimed: Person | None = None) -> Decision:
