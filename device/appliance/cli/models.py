@@ -1,5 +1,6 @@
 """`init` and `models`."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,15 +8,17 @@ import typer
 
 from appliance.cli.options import ModelsOption, site_client, the_site
 from appliance.cli.output import download_progress, say, tracked, warn
+from appliance.domain.errors import ApplianceError
 
 if TYPE_CHECKING:
     from appliance.recognition.gallery import Gallery
-    from appliance.recognition.manifest import Matcher
+    from appliance.recognition.manifest import Design, Matcher
     from appliance.recognition.networks import Networks
 
 app = typer.Typer(help="Show or change the site's bundle.\n\nExample: appliance models show", no_args_is_help=True)
 REBUILD = "`appliance models rebuild` mends those that it can, and names the rest."
 ForceOption = Annotated[bool, typer.Option("--force", help="Go on even if some people must then enrol again.")]
+YesOption = Annotated[bool, typer.Option("--yes", help="Do not ask, even if the bundle switches something off.")]
 
 
 def init(
@@ -50,6 +53,7 @@ def install(
     bundle: Annotated[str, typer.Argument(metavar="FILE", help="A bundle's file, or standard, or builtin.")],
     models: ModelsOption = None,
     force: ForceOption = False,
+    yes: YesOption = False,
 ) -> None:
     """Check a bundle, rebuild the templates, and switch to it. A running daemon follows.
 
@@ -61,11 +65,11 @@ def install(
     with download_progress() as progress, chosen_bundle(bundle, models, progress) as choice:
         if choice.warning:
             warn(choice.warning)
-        _switch(choice.networks, force)
+        _switch(choice.networks, force, yes)
 
 
 @app.command()
-def rollback(force: ForceOption = False) -> None:
+def rollback(force: ForceOption = False, yes: YesOption = False) -> None:
     """Go back to the bundle that was in use before.
 
     Example: appliance models rollback
@@ -75,7 +79,7 @@ def rollback(force: ForceOption = False) -> None:
 
     with site_client() as client:
         bundle = client.send(GetBundle(previous=True))
-    _switch(Networks.load(bundle), force)
+    _switch(Networks.load(bundle), force, yes)
 
 
 @app.command()
@@ -134,6 +138,10 @@ def rebuild() -> None:
     raise typer.Exit(1 if retired else 0)
 
 
+def at_a_terminal() -> bool:
+    return sys.stdin.isatty()
+
+
 def _threshold(gallery: "Gallery", matcher: "Matcher", with_credential: bool) -> str:
     threshold = gallery.threshold(matcher, with_credential)
     calibrated = gallery.calibrated_threshold(matcher, with_credential)
@@ -142,9 +150,28 @@ def _threshold(gallery: "Gallery", matcher: "Matcher", with_credential: bool) ->
     return f"from {threshold:.3f} (raised from {calibrated:.3f}, since this site's people look alike)"
 
 
-def _switch(networks: "Networks", force: bool) -> None:
+def _warn_of_losses(new: "Design", yes: bool) -> None:
+    """At a terminal, the user may then leave things as they are."""
+    from appliance.app.models.commands import GetBundle
+    from appliance.app.models.losses import losses
+
+    try:
+        with site_client() as client:
+            old = client.send(GetBundle()).design
+    except ApplianceError:
+        return  # Installing is how a damaged bundle is mended, and any other fault is reported by the switch.
+    lost = list(losses(old, new, the_site().config().recognition))
+    for each in lost:
+        warn(f"The {new.name} bundle switches off {each}.")
+    if lost and not yes and at_a_terminal() and not typer.confirm("Switch to it all the same?", err=True):
+        say(f"The site still uses the {old.name} bundle.")
+        raise typer.Exit(1)
+
+
+def _switch(networks: "Networks", force: bool, yes: bool) -> None:
     from appliance.app.models.install import install
 
+    _warn_of_losses(networks.bundle.design, yes)
     with site_client() as client:
         lost = install(client, networks, force, lambda people: tracked(people, "Rebuilding templates"))
     say(f"The site now uses the {networks.bundle.design.name} bundle.")

@@ -93,6 +93,10 @@ def builtin_path() -> Path:
     return Path(str(files("appliance_exports"))) / "builtin.bundle"
 
 
+def example_path(method: str) -> Path:
+    return builtin_path().with_name(f"example-{method}.bundle")
+
+
 def write_bundle(path: Path, design: Design, graphs: Mapping[str, bytes], notes: Mapping[str, bytes] = {}) -> Bundle:
     """Pack the graphs that the design names, with their hashes and today's answers. Equal in, equal out.
 
@@ -109,7 +113,7 @@ def write_bundle(path: Path, design: Design, graphs: Mapping[str, bytes], notes:
     manifest = Manifest(design=design, graphs=entries)
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(MANIFEST), manifest.model_dump_json(indent=1))
+        archive.writestr(zipfile.ZipInfo(MANIFEST), manifest.model_dump_json(indent=1, exclude_none=True))
         for name in names:
             archive.writestr(zipfile.ZipInfo(name), graphs[name])
         for name, note in notes.items():

@@ -9,6 +9,7 @@ import numpy as np
 from appliance.arrays import Floats, Pixels, Vectors
 from appliance.domain.errors import ApplianceError
 from appliance.domain.kinds import Spectrum
+from appliance.recognition import selftest
 from appliance.recognition.bundle import Bundle
 from appliance.recognition.generic_faces import genericness
 from appliance.vision.normalise import CROP_SHAPES, in_hard_light, normalise
@@ -33,7 +34,10 @@ class Experts:
         self._networks = {name: bundle.network(name) for name in {entry.graph for entry in self._entries}}
         for entry in self._entries:
             actual = [shape[1:] for shape in self._networks[entry.graph].input_shapes]
-            expected = [CROP_SHAPES[crop.kind] for crop in entry.inputs]
+            expected: list[tuple[int, ...]] = [CROP_SHAPES[crop.kind] for crop in entry.inputs]
+            if entry.after:
+                (before,) = (each.graph for each in self._entries if each.name == entry.after)
+                expected = [selftest.outputs(self._networks[before]).shape[1:]]
             if actual != expected:
                 raise ApplianceError(f"{bundle.path}: {entry.name} should take {expected}, but takes {actual}")
 
@@ -46,12 +50,14 @@ class Experts:
         outputs: dict[tuple[object, ...], Floats] = {}
         vectors: Vectors = {}
         for entry in self._entries:
-            if not entry.spectra <= views.keys():
+            if not entry.spectra <= views.keys() or (entry.after and entry.after not in vectors):
                 continue
             crops = [(crop.kind, views[crop.spectrum]) for crop in entry.inputs]
             # One view may stand for two spectra, as a monochrome frame does, and is then described once.
             work = (entry.graph, *(id(view) for _, view in crops))
-            if work not in outputs:
+            if entry.after:
+                outputs[work] = self._networks[entry.graph](vectors[entry.after][None]).ravel()
+            elif work not in outputs:
                 network = self._networks[entry.graph]
                 inputs = [normalise(kind, view.image, view.landmarks) for kind, view in crops]
                 outputs[work] = network(*inputs).ravel()

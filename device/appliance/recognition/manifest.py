@@ -44,6 +44,8 @@ class ExpertEntry(Checked):
     inputs: tuple[CropEntry, ...] = Field(min_length=1)
     # The expert whose template is compared instead, for people not enrolled in this one's spectra.
     stand_in: str | None = None
+    # An earlier expert of the same inputs. The graph then takes that one's unit vector, in place of the crops.
+    after: str | None = None
 
     @property
     def spectra(self) -> frozenset[Spectrum]:
@@ -114,15 +116,23 @@ class Design(Checked):
         wanted = {name for matcher in self.matchers for name in matcher.experts}
         if unknown := (wanted | {expert.stand_in for expert in self.experts if expert.stand_in}) - set(names):
             raise ValueError(f"no expert is named {min(unknown)}")
+        for place, expert in enumerate(self.experts):
+            earlier = [each.name for each in self.experts[:place] if each.inputs == expert.inputs]
+            if expert.after and expert.after not in earlier:
+                raise ValueError(f"expected {expert.after} before {expert.name}, and with the same inputs")
         return self
 
     def matchers_of(self, experts: Collection[str]) -> list[Matcher]:
         """Those that need no other experts than these."""
         return [matcher for matcher in self.matchers if all(name in experts for name in matcher.experts)]
 
+    def spectra_of(self, matcher: Matcher) -> frozenset[Spectrum]:
+        return frozenset().union(*(expert.spectra for expert in self.experts if expert.name in matcher.experts))
+
     def is_infrared(self, matcher: Matcher) -> bool:
-        """Whether all of a matcher's experts take NIR pictures alone."""
-        return all(expert.spectra == {"nir"} for expert in self.experts if expert.name in matcher.experts)
+        """Whether all of a matcher's experts compare NIR pictures with NIR templates."""
+        experts = (expert for expert in self.experts if expert.name in matcher.experts)
+        return all(expert.spectra == {"nir"} and not expert.stand_in for expert in experts)
 
     @property
     def graph_names(self) -> set[str]:
