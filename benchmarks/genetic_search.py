@@ -68,7 +68,7 @@ def main(source: Path) -> None:
     with paired(read_dataset(source), "thermal") as dataset:
         crops = load_crops(dataset, ("visible", "thermal"))
     totals = np.zeros(4)
-    for split in table_splits(crops, 1):
+    for split in table_splits(crops, range(1)):
         with threadpool_limits(1):
             before, after, differing = compare(crops.pixels, split.validation)
         totals += (before, after, differing, MASKS * len(split.validation.trials[0].probes))

@@ -149,6 +149,8 @@ def unguarded(cell: str) -> str:
 
 
 def _guarded(cell: object) -> str:
+    if isinstance(cell, float):  # A negative number is no formula.
+        return str(cell)
     return _TO_GUARD.sub(lambda start: f"{start[0]}'", f",{cell}")[1:]
 
 

@@ -1,27 +1,19 @@
-import json
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
 from appliance.capture.photos import read_samples
 from appliance.domain.errors import ApplianceError
-from appliance_training.cli import app
 from appliance_training.datasets import standins, yale
 from appliance_training.datasets.reading import read_dataset
 from appliance_training.fusion import genetic
+from support.workstation import lines, run
 
 
-def run(*arguments, status=0):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result.stdout
-
-
-def summary(*arguments):
-    return [json.loads(line) for line in run(*arguments, "--json").splitlines()][-1]
+def summary(*words):
+    return lines(*words)[-1]
 
 
 def test_help_loads_nothing_heavy():
@@ -55,12 +47,15 @@ def test_a_stand_in_on_disk_gives_the_same_tables_and_says_that_it_is_simulated(
 def test_the_fusion_table_is_printed_beside_the_papers(yale_people, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setattr(genetic, "QUICK", genetic.Settings(population=4, generations=1))
+    monkeypatch.setattr("appliance_training.fusion.method.CONSTANTS", np.float32([0.3, 0.7]))
     command = ("reproduce", "fusion", yale_people(slice(6)), "--quick", "--jobs", 1)
-    last, text = summary(*command), run(*command)
+    last, text = summary(*command, "--only", "table"), run(*command)
     assert last["simulated"] and "infrared side is simulated" in text
     (means,) = (line for line in text.splitlines() if line.startswith("mean"))
     for method, paper in {"visible": 73.4, "thermal": 28.1, "wavelet": 89.2, "eigenspace": 84.0}.items():
         assert f"{last['rank1'][method]:.1f} ({paper:g})" in means
+    assert f"{last['rank1']['constant']:.1f}" in means and "The best constant for wavelet" in text
+    assert not list(tmp_path.rglob("*.npz"))
 
 
 @pytest.mark.parametrize("experiment", ["synthesis", "fusion"])
@@ -77,6 +72,14 @@ def test_a_person_without_frontal_light_is_skipped(yale_people, tmp_path):
     dataset = read_dataset(tmp_path / "out")
     assert dataset.simulated and {sample.person for sample in dataset.samples} == {"p01"}
     assert read_samples(dataset.samples[0].paths["thermal"]).max() > 255
+
+
+def test_the_seed_decides_the_stand_in(yale_people, tmp_path):
+    source, made = yale_people(slice(1)), []
+    for name, seed in zip("abc", (0, 0, 1), strict=True):
+        run("simulate", "thermal", source, tmp_path / name, "--seed", seed)
+        made.append(read_dataset(tmp_path / name).samples[0].paths["thermal"].read_bytes())
+    assert made[0] == made[1] != made[2]
 
 
 def test_a_damaged_source_leaves_nothing_behind(yale_people, tmp_path):

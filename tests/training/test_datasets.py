@@ -154,10 +154,10 @@ def test_failures_to_acquire_and_unpaired_pictures_are_counted(orl, tmp_path):
     (tmp_path / "s5").mkdir()
     for name in ("1_visible", "1_nir", "2_visible", "3_visible"):
         shutil.copy(orl["s5"][0], tmp_path / f"s5/{name}.pgm")
-    cv2.imwrite(str(tmp_path / "s5/2_nir.png"), np.zeros((112, 92), np.uint8))
+    cv2.imwrite(str(tmp_path / "s5/2_nir.png"), np.indices((112, 92), np.uint8)[0])
     crops = load_crops(read_dataset(tmp_path), ("visible", "nir"))
     assert (len(crops.samples), crops.incomplete) == (1, 1)
-    assert [one.paths["nir"].name for one in crops.faceless] == ["2_nir.png"]
+    assert [one.paths["nir"].name for one in crops.left_out.faceless] == ["2_nir.png"]
 
 
 def test_only_the_shifted_pair_is_badly_registered(orl_pairs):

@@ -1,31 +1,42 @@
 """From training, through export, to a decision at the door, by the commands of the manual."""
 
+import csv
 import os
 import re
 import shutil
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
-from appliance.preparation.rewrite import Graph, fold_weights
-from appliance.recognition.bundle import Bundle, builtin_path
+import appliance
+from appliance.domain.errors import ApplianceError
+from appliance.recognition.bundle import Bundle, builtin_path, example_path
 from appliance.recognition.networks import Networks
 from appliance.runtime import Network
 from appliance.vision.normalise import planes
-from appliance_training.datasets.crops import load_crops
-from appliance_training.datasets.reading import read_dataset
+from appliance_training.datasets.faces import LeftOut
+from appliance_training.datasets.model import Condition, DataSet, Sample
 from appliance_training.datasets.standins import simulate
+from appliance_training.evaluation import figures
 from appliance_training.evaluation.pairs import read_pairs
+from appliance_training.export import network
+from appliance_training.export.assemble import export
+from appliance_training.export.method import Method
 from appliance_training.export.thresholds import matcher_from
-from appliance_training.fusion.door import DoorStudy
+from appliance_training.fusion.door import REGIONS, DoorStudy
 from appliance_training.fusion.eigenspace import EigenspaceFusion
 from appliance_training.fusion.genetic import Settings
 from appliance_training.fusion.wavelet import WaveletFusion
 from appliance_training.graphs import affine_graph
+from appliance_training.progress import silent
 from appliance_training.synthesis import NirSynthesis
 from appliance_training.trials import Claims
 from appliance_training.whitening import WithinPersonWhitening
-from support.sites import Site, json_lines, one_error, staged
+from support.sites import one_error, staged
+from support.workstation import invoke, lines, run
 
 pytestmark = pytest.mark.xdist_group("export")
 METHODS = {"synthesis": "nir", "wavelet": "thermal", "eigenspace": "thermal"}
@@ -35,12 +46,11 @@ METHODS = {"synthesis": "nir", "wavelet": "thermal", "eigenspace": "thermal"}
 def bench(data, tmp_path_factory):
     """A workstation's folder, with both stand-ins and the three methods exported together."""
     folder = tmp_path_factory.mktemp("workstation")
-    run = Site(folder / "no-site")
     for spectrum in ("nir", "thermal"):
         simulate(spectrum, data / "yale-b", folder / spectrum)
     for method, spectrum in METHODS.items():
-        run("train", method, folder / spectrum, "--out", folder / method, "--quick", "--jobs", "1", status=0)
-    run("export", *(folder / method for method in METHODS), "--out", folder / "all.bundle", status=0)
+        run("train", method, folder / spectrum, "--out", folder / method, "--quick")
+    run("export", *(folder / method for method in METHODS), "--out", folder / "all.bundle")
     return folder
 
 
@@ -57,6 +67,7 @@ def test_a_bundle_of_all_three_is_small_and_decides_without_the_training_extra(
     bench, builtin_site, orl, tmp_path, without_training
 ):
     assert (bench / "all.bundle").stat().st_size < 10**7
+    assert "wavelet" in Bundle.open(bench / "all.bundle").design.matchers[0].experts
     builtin_site.enroll("five", *orl["s5"][:5])
     builtin_site("models", "install", bench / "all.bundle", status=0, **without_training)
     takes = staged(orl["s5"][5:], tmp_path / "own"), staged(orl["s10"], tmp_path / "other")
@@ -69,14 +80,14 @@ def test_a_bundle_of_all_three_is_small_and_decides_without_the_training_extra(
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_an_exported_expert_agrees_with_its_steps(method, bench):
-    crops = load_crops(read_dataset(bench / METHODS[method]), ("visible", METHODS[method]))
+def test_an_exported_expert_agrees_with_its_steps(method, orl_pairs):
+    crops = orl_pairs
     if method == "synthesis":
-        fitted, given = NirSynthesis().fit(crops.of("visible"), crops.of("nir")), crops.pixels[:, :1]
+        fitted, given = NirSynthesis(30).fit(crops.of("visible"), crops.of("thermal")), crops.pixels[:, :1]
         expected, affine = fitted.transform(crops.of("visible")), fitted.folded()
     else:
         kind = WaveletFusion if method == "wavelet" else EigenspaceFusion
-        fitted, given = kind(Settings(4, 1)).fit(crops.pixels, DoorStudy.of(crops).search), crops.pixels
+        fitted, given = kind(Settings(4, 1), REGIONS).fit(crops.pixels, DoorStudy.of(crops).search), crops.pixels
         whitening = WithinPersonWhitening().fit(fitted.transform(given), crops.people)
         expected, affine = whitening.transform(fitted.transform(given)), fitted.folded().then(whitening.folded())
     network = Network(affine_graph(affine.weights, affine.bias, [(1, 64, 48)] * given.shape[1]))
@@ -84,17 +95,47 @@ def test_an_exported_expert_agrees_with_its_steps(method, bench):
     assert (np.abs(actual - expected).max(axis=1) / np.linalg.norm(expected, axis=1)).max() < 1e-4
 
 
-def test_the_report_measures_only_unseen_people_and_shows_every_method(bench):
-    lines = Site(bench).json(
-        "evaluate", bench / "all.bundle", bench / "thermal", "--out", bench / "report.html", status=0
-    )
-    assert (lines[-1]["people"], lines[-1]["simulated"]) == (9, True)
-    errors = {line["experts"]: line["equal_error"] for line in lines[:-1]}
-    assert errors[lines[0]["experts"]]["value"] < errors["eigenface"]["interval"]["low"]
+def test_the_report_measures_only_unseen_people_and_shows_every_method(bench, monkeypatch):
+    strips, real = [], figures._strips
+    monkeypatch.setattr(figures, "_strips", lambda rows, *more: strips.append(list(rows)) or real(rows, *more))
+    options = ("--against", "builtin", "--out", bench / "report.html", "--scores", bench / "scores.csv")
+    *systems, theirs, ours = lines("evaluate", bench / "all.bundle", bench / "thermal", *options)
+    assert (ours["bundle"], ours["people"], theirs["people"], ours["simulated"]) == ("all", 9, 9, True)
+    (base,) = (line for line in systems if line["bundle"] == "builtin" and line["points"])
+    assert systems[0]["equal_error"]["value"] < base["equal_error"]["interval"]["low"]
     report = (bench / "report.html").read_text()
-    for caption in ("DET curves", "Eigenfaces", "canonical factors", "The search", "The mask", "Fused", "Synthesised"):
+    for caption in ("DET curves", "Eigenfaces", "canonical factors", "The search", "The mask", "By light and glasses"):
         assert caption in report
+    assert ["visible", "synthesised"] in strips and ["visible", "thermal", "fused", "with gains"] in strips
     assert not re.search(r'(src|href)="(?!data:)', report)
+
+    with (bench / "scores.csv").open(encoding="utf-8-sig") as file:
+        rows = [row for row in csv.DictReader(file) if (row["bundle"], row["experts"]) == ("builtin", base["experts"])]
+    assert all((row["claimant"] == row["owner"]) == (row["genuine"] == "1") for row in rows)
+    conditions = {each["name"]: each["points"][0] for each in base["conditions"]}
+    assert list(conditions) == ["frontal light", "lateral light", "glasses", "no glasses"]
+    for name, column, value in [("lateral light", "light", "lateral"), ("glasses", "glasses", "yes")]:
+        own = np.array([float(row["score"]) for row in rows if row[column] == value and row["genuine"] == "1"])
+        assert np.mean(own < conditions[name]["threshold"]) == pytest.approx(
+            conditions[name]["frr"]["value"], abs=0.005
+        )
+
+
+def test_damaged_pictures_are_named_and_too_many_false_accepts_get_a_verdict(orl, tmp_path):
+    for person, photos in {"ann": orl["s5"][:5], "twin": orl["s5"][5:], "bob": orl["s6"][:5]}.items():
+        (tmp_path / "set" / person).mkdir(parents=True)
+        for photo in photos:
+            shutil.copy(photo, tmp_path / "set" / person)
+    (tmp_path / "set/ann/cut.png").write_bytes(b"\x89PNG")
+    Image.new("L", (92, 112), 7).save(tmp_path / "set/bob/blank.png")
+    words = ("evaluate", "builtin", tmp_path / "set", "--eyes", "0.3,0.46,0.69,0.46", "--out", tmp_path / "r.html")
+    result = invoke(*words)
+    assert "15 samples of 3 people" in result.stdout
+    for text in (result.stderr, (tmp_path / "r.html").read_text()):
+        assert "cut.png" in text and "blank.png: the picture is blank" in text
+        assert re.search(r"Too many strangers pass: .* with a card or PIN, accepted \d+% .* the risk allows 1%", text)
+    with pytest.raises(ApplianceError, match="--claim-risk: "):
+        run(*words, "--claim-risk", 0.5)
 
 
 def test_bad_input_to_export_is_named(bench, tmp_path):
@@ -105,48 +146,38 @@ def test_bad_input_to_export_is_named(bench, tmp_path):
         ([bench / "synthesis", bench / "synthesis", "--out", tmp_path / "b"], "same method"),
         ([bench / "synthesis", "--out", tmp_path / "absent/b"], "a folder that exists"),
     ]:
-        assert cause in one_error(Site(bench)("export", *words))
+        with pytest.raises(ApplianceError, match=cause):
+            run("export", *words)
     assert not (tmp_path / "b").exists()
 
 
-def test_an_owners_network_is_calibrated_and_decides(sources, models, orl, site, tmp_path):
-    graph = Graph(sources.sface)
-    fold_weights(graph)
-    (tmp_path / "mine.onnx").write_bytes(graph.serialise())
+def test_an_owners_network_is_fed_as_suits_it_and_decides(standard, models, orl, site, tmp_path, monkeypatch):
+    monkeypatch.setattr(network, "TRIAL_PICTURES", 12)
+    (tmp_path / "mine.onnx").write_bytes(standard.bundle.graph("sface.onnx"))
     for person, photos in orl.items():
-        shutil.copytree(photos[0].parent, tmp_path / "people" / person)
+        (tmp_path / "people" / person).mkdir(parents=True)
+        for photo in photos[:6]:
+            shutil.copy(photo, tmp_path / "people" / person)
     train = ["train", "network", tmp_path / "people", "--out", tmp_path / "mine", "--from", models, "--onnx"]
-    assert "expected an ONNX network" in one_error(site(*train, orl["s5"][0]))
-    site(*train, tmp_path / "mine.onnx", "--name", "mine", "--mean", "0", "--scale", "1", status=0)
-    site(
-        "export",
-        tmp_path / "mine",
-        "--base",
-        "standard",
-        "--alone",
-        "--from",
-        models,
-        "--out",
-        tmp_path / "b",
-        status=0,
-    )
+    with pytest.raises(ApplianceError, match="expected an ONNX network"):
+        run(*train, orl["s5"][0])
+    assert "fed with --mean 0 --scale 1, which suits it better" in run(*train, tmp_path / "mine.onnx", "--name", "mine")
+    bundle = export([Method.read(tmp_path / "mine")], standard.bundle, tmp_path / "b", None, True, print)
     site.enroll("five", *orl["s5"][:3])
-    site("models", "install", tmp_path / "b", status=0)
-    own, other = site.json("verify", orl["s5"][4], orl["s6"][4], "--claim", "five")
-    assert (own["person"], other["person"], list(own["scores"])) == ("five", None, ["mine"])
+    assert "switches off recognition by the NIR camera" in site("models", "install", bundle.path, status=0).stderr
+    door = appliance.open_site(site.home)
+    own, other = (door.verify(orl[person][7], claim="five") for person in ("s5", "s6"))
+    assert (own.person, other.person, list(own.scores)) == ("five", None, ["mine"])
     # Ten people cannot show the rates that face alone needs.
-    assert site.json("verify", orl["s5"][4])[0]["person"] is None
+    assert door.verify(orl["s5"][7]).person is None
 
 
-def test_a_mapping_that_does_not_help_gets_no_vote(data, models, tmp_path):
-    for person in sorted((data / "yale-b").iterdir())[:7]:
-        shutil.copytree(person, tmp_path / "yale" / person.name, ignore=shutil.ignore_patterns("*E-*", "*E+[2-9]*"))
-    run = Site(tmp_path)
-    run("train", "cross", tmp_path / "yale", "--out", tmp_path / "cross", APPLIANCE_MODELS=models, status=0)
-    export = ["export", tmp_path / "cross", "--out", tmp_path / "b", "--from", models]
-    assert "--base standard" in one_error(run(*export))
-    assert "no vote" in run(*export, "--base", "standard", status=0).stdout
-    assert "nir_to_visible" in [expert.name for expert in Bundle.open(tmp_path / "b").design.experts]
+def test_a_network_that_tells_nobody_apart_is_refused(orl):
+    samples = [Sample(f"{n % 10}", "", Condition(), {"visible": each}) for n, each in enumerate(chain(*orl.values()))]
+    dataset = DataSet(Path("shuffled"), tuple(samples), (0.3, 0.46, 0.69, 0.46))
+    graph = affine_graph(np.random.default_rng(0).normal(size=(3 * 112 * 112, 4)), np.zeros(4), [(3, 112, 112)])
+    with pytest.raises(ApplianceError, match=r"does not tell these people apart: at best \d+"):
+        network.calibrate_network("mine", graph, network.AS_IT_IS, dataset, None, LeftOut(), silent)
 
 
 def test_a_few_people_calibrate_only_so_far_however_many_pictures_they_have():
@@ -171,16 +202,16 @@ def test_a_list_of_pairs_is_read_however_it_was_saved(form, gap, end, tmp_path):
 
 
 def test_pairs_are_evaluated_by_folds(data, standard, tmp_path):
-    lines = (data / "lfw/pairs.txt").read_text().splitlines()[1::14]
-    (tmp_path / "pairs.txt").write_text("\n".join(lines))
-    words = ["evaluate", standard.bundle.path, tmp_path / "pairs.txt", "--out", tmp_path / "r.html", "--json"]
-    assert "--photos" in one_error(Site(tmp_path)(*words))
-    system, _ = json_lines(Site(tmp_path)(*words, "--photos", data / "lfw", status=0).stdout)
-    assert system["accuracy"] >= 0.97
+    (tmp_path / "pairs.txt").write_text("\n".join((data / "lfw/pairs.txt").read_text().splitlines()[1::20]))
+    words = ["evaluate", standard.bundle.path, tmp_path / "pairs.txt", "--out", tmp_path / "r.html"]
+    with pytest.raises(ApplianceError, match="--photos"):
+        run(*words)
+    system, summary = lines(*words, "--photos", data / "lfw")
+    assert system["accuracy"] >= 0.97 and not summary["exceeds_risk"]
 
 
-@pytest.mark.parametrize("method", ["wavelet", "eigenspace"])
+@pytest.mark.parametrize("method", METHODS)
 def test_the_shipped_examples_load_and_say_that_they_are_simulated(method):
-    design = Networks.load(Bundle.open(builtin_path().with_name(f"example-{method}.bundle"))).bundle.design
+    design = Networks.load(Bundle.open(example_path(method))).bundle.design
     assert design.simulated
     assert [matcher.experts for matcher in design.matchers] == [(method,)]

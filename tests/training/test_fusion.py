@@ -9,17 +9,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 
+from appliance.demo.methods import fused
 from appliance.domain.errors import ApplianceError
+from appliance_training.datasets.crops import load_crops
 from appliance_training.datasets.model import Condition
+from appliance_training.datasets.reading import read_dataset
+from appliance_training.datasets.standins import paired
 from appliance_training.experiments import published
 from appliance_training.experiments.fusion import table_splits
 from appliance_training.fusion import haar
-from appliance_training.fusion.door import DoorStudy, across_conditions
+from appliance_training.fusion.door import PAPERS, REGIONS, DoorStudy, across_conditions
 from appliance_training.fusion.eigenspace import EigenspaceFusion
 from appliance_training.fusion.genetic import Population, Search, Settings
 from appliance_training.fusion.matching import rank1
 from appliance_training.fusion.method import Variant
+from appliance_training.fusion.regions import STARTS
 from appliance_training.fusion.runner import Job, Runner
 from appliance_training.fusion.wavelet import WaveletFusion, maximum_magnitude
 
@@ -47,9 +54,9 @@ def test_the_baseline_takes_the_larger_coefficient(orl_pairs):
 
 
 @each_fusion
-@pytest.mark.parametrize("weights", [False, True])
-def test_the_folded_form_equals_the_steps(orl_pairs, protocol, kind, weights):
-    method = kind(TINY, Variant(weights=weights, margin=True)).fit(orl_pairs.pixels, protocol)
+@pytest.mark.parametrize("variant", [Variant(margin=True), Variant(weights=True, margin=True), REGIONS], ids=str)
+def test_the_folded_form_equals_the_steps(orl_pairs, protocol, kind, variant):
+    method = kind(TINY, variant).fit(orl_pairs.pixels, protocol)
     np.testing.assert_allclose(method.folded()(orl_pairs.pixels), method.transform(orl_pairs.pixels), atol=1e-4)
 
 
@@ -120,7 +127,7 @@ def test_the_papers_search_starts_with_any_number_of_ones_and_finds_a_hidden_mas
 
 
 def test_the_table_has_the_papers_cells_and_hides_its_test_probes(orl_pairs):
-    splits = table_splits(orl_pairs, 3)
+    splits = table_splits(orl_pairs, range(3))
     assert [(split.cell.gallery, split.cell.probes) for split in splits[::3]] == list(published.FUSION)
     for split in splits:
         assert not np.isin(split.test.trials[0].probes, [*split.validation.matched, *split.test.training]).any()
@@ -130,22 +137,64 @@ def test_the_door_mask_is_searched_chosen_and_tested_on_different_people(orl_pai
     study = DoorStudy.of(orl_pairs)
     groups = [set(one.people[[*one.matched, *one.training]]) for one in (study.search, study.validation, study.test)]
     assert all(first.isdisjoint(second) for first, second in combinations(groups, 2))
-    mask = study.best(EigenspaceFusion, "cosine", TINY, Runner(checkpoints=tmp_path))
-    assert mask.validation[mask.method.variant].rank1 == max(one.rank1 for one in mask.validation.values())
-    assert mask.test.rank1 > 0.8
+    variants, runner = (PAPERS, REGIONS), Runner(checkpoints=tmp_path)
+    best = study.best(EigenspaceFusion, variants, TINY, runner)
+    each = [study.best(EigenspaceFusion, [variant], TINY, runner) for variant in variants]
+    assert study.on(study.validation, best).rank1 == max(study.on(study.validation, one).rank1 for one in each)
+    assert study.on(study.test, best).rank1 > 0.8
+
+
+def test_the_search_of_regions_beats_the_best_constant_on_unseen_people_and_finds_the_glasses(yale_people):
+    with paired(read_dataset(yale_people(slice(-14, None))), "thermal") as dataset:
+        study = DoorStudy.of(load_crops(dataset, ("visible", "thermal")))
+    method = WaveletFusion(Settings(20, 40), REGIONS, "cosine").fit(study.crops.pixels, study.search)
+    ours, constant = (study.on(study.test, each) for each in (method, study.best_constant(WaveletFusion)))
+    assert ours.equal_error < constant.equal_error / 2 and ours.rank1 > constant.rank1
+    thermal = haar.spread(method.weights[1])
+    assert thermal[8:32].mean() < thermal[40:].mean() / 2
+
+
+@each_fusion
+def test_the_search_of_regions_starts_from_the_best_constant_and_never_falls_below_it(orl_pairs, protocol, kind):
+    search = kind(TINY, REGIONS).search(orl_pairs.pixels, protocol)
+    constants = np.outer(STARTS, np.arange(search.layout.length) < search.layout.band_count)
+    shares, gains = search.layout.expanded(constants[0])
+    assert np.ptp(shares) == np.ptp(gains) == 0
+    first = search.advance(None)
+    assert search.advance(first).fitness[0] >= first.fitness[0] >= search.fitness(constants).max()
+
+
+@each_fusion
+def test_the_best_constant_is_no_worse_than_either_spectrum(orl_pairs, protocol, kind):
+    blends = [kind().blend(orl_pairs.pixels, protocol, share) for share in (None, 0.0, 1.0)]
+    best, *alone = (rank1(each.transform(orl_pairs.pixels), protocol, "euclidean") for each in blends)
+    assert best >= max(alone) and np.ptp(blends[0].mask_) == 0
+
+
+@each_fusion
+def test_a_fusion_works_in_a_pipeline(orl_pairs, kind):
+    pairs, people = orl_pairs.pixels, orl_pairs.people
+    steps = clone(make_pipeline(kind(TINY, REGIONS), KNeighborsClassifier(1)))
+    assert steps.fit(pairs[::2], people[::2]).score(pairs[1::2], people[1::2]) > 0.8
+
+
+def test_the_demo_draws_the_picture_that_the_fusion_makes(orl_pairs, protocol):
+    mask = np.random.default_rng(0).random(3072)
+    method = WaveletFusion().adopt(orl_pairs.pixels, protocol, Population(mask[None], [], []))
+    np.testing.assert_allclose(fused(*orl_pairs.pixels[0], mask), method.pictures(orl_pairs.pixels[:1])[0], atol=1e-9)
 
 
 def test_unlabelled_pairs_give_a_door_mask_but_no_table(orl_pairs):
     plain = replace(orl_pairs, samples=tuple(replace(one, condition=Condition()) for one in orl_pairs.samples))
     assert len(DoorStudy.of(plain).search.trials) == 2
     with pytest.raises(ApplianceError, match="needs two conditions: collect"):
-        table_splits(plain, 1)
+        table_splits(plain, range(1))
 
 
 @pytest.fixture(scope="module")
 def jobs(protocol):
-    kinds = (WaveletFusion, EigenspaceFusion)
-    return [Job(kind(Settings(4, 22), Variant(margin=True), seed=seed), protocol) for seed, kind in enumerate(kinds)]
+    methods = WaveletFusion(Settings(4, 22), Variant(margin=True)), EigenspaceFusion(Settings(4, 22), REGIONS, seed=1)
+    return [Job(method, protocol) for method in methods]
 
 
 @pytest.fixture(scope="module")

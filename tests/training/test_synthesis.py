@@ -6,14 +6,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg
 from sklearn import cross_decomposition
+from sklearn.base import clone
 from sklearn.decomposition import PCA
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 
 from appliance.domain.errors import ApplianceError
 from appliance_training.cca import CCA
+from appliance_training.deep.residual import ResidualSynthesis
 from appliance_training.eigenfaces import Eigenfaces
 from appliance_training.experiments import synthesis as experiment
 from appliance_training.score_fusion import RULES, ScoreSvm
 from appliance_training.synthesis import NirSynthesis, varied
+from appliance_training.whitening import WithinPersonWhitening
 
 
 def related(seed, count, inputs, outputs):
@@ -31,6 +36,29 @@ def test_eigenfaces_agree_with_scikit_learn(orl_pairs, keep, step):
     np.testing.assert_allclose(ours.transform(faces), expected, atol=1e-6)
     np.testing.assert_allclose(ours.folded()(faces), expected, atol=1e-4)
     np.testing.assert_allclose(ours.variances_, theirs.explained_variance_)
+
+
+def test_eigenfaces_and_whitening_work_in_a_pipeline(orl_pairs):
+    faces, people = orl_pairs.of("visible"), orl_pairs.people
+    steps = clone(make_pipeline(Eigenfaces(20), WithinPersonWhitening(), KNeighborsClassifier(1)))
+    assert steps.fit(faces[::2], people[::2]).score(faces[1::2], people[1::2]) > 0.8
+
+
+@pytest.mark.parametrize("step", [CCA(), NirSynthesis(), ResidualSynthesis(), ScoreSvm()], ids=str)
+def test_each_regression_works_in_a_pipeline(step):
+    x, y = related(0, 60, 4, 4)
+    y = y[:, 0] > np.median(y[:, 0]) if isinstance(step, ScoreSvm) else y
+    np.testing.assert_allclose(clone(make_pipeline(step)).fit_transform(x, y), step.fit(x, y).transform(x))
+
+
+@given(st.integers(0, 999), st.floats(0.01, 10), st.integers(3, 30))
+def test_shrunk_cca_solves_the_regularised_eigenproblem_even_with_few_pairs(seed, shrinkage, count):
+    x, y = related(seed, count, 5, 5)
+    joint = np.cov(x.T, y.T)
+    sides = joint[:5, :5], joint[5:, 5:]
+    within = linalg.block_diag(*(side + shrinkage * side.diagonal().mean() * np.eye(5) for side in sides))
+    values = linalg.eigvalsh(joint - linalg.block_diag(*sides), within)[::-1]
+    np.testing.assert_allclose(CCA(shrinkage).fit(x, y).correlations_[:2], values[:2], atol=1e-8)
 
 
 def test_cca_agrees_with_scikit_learn_on_faces(orl_pairs):
@@ -98,7 +126,7 @@ def test_untrained_rules(rule, expected):
 def test_the_svm_weighs_raw_scores_by_their_worth():
     random = np.random.default_rng(0)
     genuine, impostor = random.normal((0.5, 30), (0.3, 1), (50, 2)), random.normal((0.5, 25), (0.3, 1), (900, 2))
-    svm = ScoreSvm().fit(genuine, impostor)
+    svm = ScoreSvm.of(genuine, impostor)
     assert np.mean(genuine @ svm.weights_ + svm.bias_ > 0) > 0.95
     assert np.mean(svm.transform(impostor) < 0) > 0.95
 

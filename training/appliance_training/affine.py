@@ -13,6 +13,10 @@ def as_rows(samples: Pixels) -> Floats:
     return samples.reshape(len(samples), int(np.prod(samples.shape[1:])))
 
 
+def unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
+
+
 @dataclass(frozen=True)
 class Affine:
     """A linear map with an offset.

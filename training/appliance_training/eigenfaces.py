@@ -3,7 +3,7 @@
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, TransformerMixin
 
 from appliance.arrays import Floats, Pixels
 from appliance.domain.errors import ApplianceError
@@ -12,7 +12,7 @@ from appliance_training.affine import Affine, as_rows
 NEGLIGIBLE = 1e-10  # A direction with less than this share of the first one's variance is rounding error.
 
 
-class Eigenfaces(BaseEstimator):  # type: ignore[misc]
+class Eigenfaces(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Principal components of face pictures.
 
     Keeps `keep` components, or, if `keep` is a float, the fewest that hold that share of the variance.
@@ -24,7 +24,7 @@ class Eigenfaces(BaseEstimator):  # type: ignore[misc]
     def __init__(self, keep: int | float = 0.95) -> None:
         self.keep = keep
 
-    def fit(self, samples: Pixels) -> Self:
+    def fit(self, samples: Pixels, y: object = None) -> Self:
         rows = as_rows(samples)
         if len(rows) < 2 or not np.ptp(rows, axis=0).any():
             raise ApplianceError(

@@ -10,7 +10,6 @@ from appliance.arrays import Floats
 from appliance.preparation.chain import MID_GREY
 from appliance.preparation.rewrite import Graph
 from appliance.vision.normalise import CROP_SHAPES
-from appliance_training.affine import Affine
 
 PEAK = 2**15 - 1
 
@@ -32,12 +31,11 @@ def affine_graph(weights: Floats, bias: Floats, input_shapes: Sequence[tuple[int
     return graph.serialise()
 
 
-def followed_by(source: bytes, affine: Affine) -> bytes:
-    """A network whose vector is made a unit vector, then mapped."""
-    graph = Graph(source)
-    unit = graph.append("LpNormalization", graph.outputs[:1], "mapping/unit")
-    constants = [_constant(graph, f"mapping/{name}", values) for name, values in vars(affine).items()]
-    graph.outputs = [graph.append("Gemm", [unit, *constants], "mapping/vector")]
+def mapping_graph(matrix: Floats) -> bytes:
+    """`vector @ matrix`, for an expert that takes another's vector."""
+    graph = Graph()
+    graph.inputs = [_input("given", matrix.shape[:1])]
+    graph.outputs = [graph.append("MatMul", ["given", _constant(graph, "matrix", matrix)], "vector")]
     return graph.serialise()
 
 

@@ -117,13 +117,13 @@ def equal_error(genuine: Floats, impostor: Floats) -> float:
     return hter(genuine, impostor, equal_error_threshold(genuine, impostor))
 
 
-def share_interval(wrong: NDArray[np.bool_], claimant: NDArray[Any], owner: NDArray[Any]) -> Interval:
+def share_interval(wrong: NDArray[np.bool_], claimant: NDArray[Any], owner: NDArray[Any], seed: int = 0) -> Interval:
     """As `interval`, for the share of errors at a fixed threshold, and quick on millions of claims.
 
     People are given as numbers.
     """
     count = max(claimant.max(), owner.max()) + 1
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), 500).astype(float)
+    draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), 500).astype(float)
 
     def drawn(weights: Floats) -> Floats:
         table = coo_array((weights, (claimant, owner)), (count, count)).tocsr()

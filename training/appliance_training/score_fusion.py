@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.svm import LinearSVC
 
@@ -25,17 +26,23 @@ RULES: dict[str, Callable[[Floats], Floats]] = {
 }
 
 
-class ScoreSvm(BaseEstimator):  # type: ignore[misc]
+class ScoreSvm(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A linear SVM in which both classes weigh the same. Once fitted: `weights_`, `bias_`, over raw scores."""
 
     def __init__(self, cost: float = 1.0) -> None:
         self.cost = cost
 
-    def fit(self, genuine: Floats, impostor: Floats) -> Self:
+    @classmethod
+    def of(cls, genuine: Floats, impostor: Floats) -> Self:
+        """Fitted on the owners' scores and the strangers'."""
         scores = np.vstack([genuine, impostor])
+        return cls().fit(scores, np.arange(len(scores)) < len(genuine))
+
+    def fit(self, scores: Floats, y: NDArray[np.bool_]) -> Self:
+        """`y` is true for the owners' scores."""
         scaler = StandardScaler().fit(scores)
         svm = LinearSVC(C=self.cost, class_weight="balanced", dual=False)  # The primal solver draws nothing.
-        svm.fit(scaler.transform(scores), np.arange(len(scores)) < len(genuine))
+        svm.fit(scaler.transform(scores), y)
         self.weights_: Floats = svm.coef_[0] / scaler.scale_
         self.bias_ = float(svm.intercept_[0] - self.weights_ @ scaler.mean_)
         return self

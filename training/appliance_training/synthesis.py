@@ -3,7 +3,7 @@
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, TransformerMixin
 
 from appliance.arrays import Floats, Pixels
 from appliance.domain.errors import ApplianceError
@@ -23,7 +23,7 @@ def varied(crops: Pixels) -> Pixels:
     return np.concatenate([crops, mirrored[:, 2:], mirrored[:, :-2]])
 
 
-class NirSynthesis(BaseEstimator):  # type: ignore[misc]
+class NirSynthesis(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Predicts a target's eigenfeatures from a source. Both may be crops, or feature vectors of any kind.
 
     Once fitted: the eigenspaces `source_` and `target_`; `cca_`; `errors_`, the mean square error on the

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,9 @@ class Claims:
     claimant: NDArray[Any]  # People, as numbers.
     owner: NDArray[Any]
     same_setting: NDArray[np.bool_]
+    # Places among the pictures that were given: of the one that claims, and of the template's first shot.
+    probe: NDArray[np.intp] = field(default_factory=lambda: np.zeros(0, np.intp))
+    shot: NDArray[np.intp] = field(default_factory=lambda: np.zeros(0, np.intp))
 
     @property
     def genuine(self) -> NDArray[np.bool_]:
@@ -58,7 +61,8 @@ def claims(samples: Sequence[Described], against: dict[str, str]) -> Claims | No
 
     None unless there are both true and false claims.
     """
-    usable = [each for each in samples if {*against, *against.values()} <= each.probe.keys()]
+    places = np.flatnonzero([{*against, *against.values()} <= each.probe.keys() for each in samples])
+    usable = [samples[place] for place in places.tolist()]
     if not usable:
         return None
     person = np.unique([each.person for each in usable], return_inverse=True)[1]
@@ -75,7 +79,7 @@ def claims(samples: Sequence[Described], against: dict[str, str]) -> Claims | No
         name: (np.array([each.probe[name] for each in usable]) @ np.array([each[other] for each in templates]).T)[apart]
         for name, other in against.items()
     }
-    made = Claims(cosines, person[rows], person[firsts], setting[rows] == setting[firsts])
+    made = Claims(cosines, person[rows], person[firsts], setting[rows] == setting[firsts], places[rows], places[firsts])
     return made if made.genuine.any() and not made.genuine.all() else None
 
 

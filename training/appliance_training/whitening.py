@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, TransformerMixin
 
 from appliance.arrays import Floats
 from appliance_training.affine import Affine
@@ -16,7 +16,7 @@ def within_person(features: Floats, people: NDArray[Any]) -> Floats:
     return np.vstack([each - each.mean(axis=0) for each in own])
 
 
-class WithinPersonWhitening(BaseEstimator):  # type: ignore[misc]
+class WithinPersonWhitening(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Shrinks the directions in which one person's pictures vary.
 
     Ranking a gallery survives a change of glasses, since it moves every score alike. A threshold does not.

@@ -16,14 +16,21 @@ class Base(StrEnum):
     builtin = "builtin"
 
 
-def _writable(path: Path) -> Path:
+class Features(StrEnum):
+    """What a method can work on."""
+
+    pixels = "pixels"
+    standard = "standard"
+
+
+def writable(path: Path | None) -> Path | None:
     """Checked first, so that long work is not lost at its end."""
-    if path.is_dir() or not path.absolute().parent.is_dir():
+    if path and (path.is_dir() or not path.absolute().parent.is_dir()):
         raise ApplianceError(f"{path}: expected the name of a file in a folder that exists")
     return path
 
 
-OutOption = Annotated[Path, typer.Option("--out", metavar="FILE", callback=_writable, help="The file to write.")]
+OutOption = Annotated[Path, typer.Option("--out", metavar="FILE", callback=writable, help="The file to write.")]
 DataSetArgument = Annotated[
     Path,
     typer.Argument(metavar="DIR", help="A paired data set (a folder or a CSV manifest), or a Yale B style folder."),
@@ -39,6 +46,12 @@ PatternOption = Annotated[
 EyesOption = Annotated[
     str | None,
     typer.Option(metavar="X,Y,X,Y", help="For aligned pictures: the eyes, as shares of the width and height."),
+]
+SeedOption = Annotated[
+    int, typer.Option(min=0, max=2**31, metavar="N", help="The same seed gives the same splits and results.")
+]
+OnOption = Annotated[
+    Features, typer.Option("--on", help="Work on the papers' pixels, or on the vectors of the standard network.")
 ]
 QuickOption = Annotated[bool, typer.Option("--quick", help="A small, short search.")]
 JobsOption = Annotated[

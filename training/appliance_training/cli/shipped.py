@@ -49,7 +49,7 @@ def examples(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")],
     models: ModelsOption = None,
 ) -> None:
-    """Rebuild the example wavelet and eigenspace bundles, on simulated thermal.
+    """Rebuild the example bundles of the three methods, on simulated infrared.
 
     Example: appliance train examples --orl orl --out exports
     """

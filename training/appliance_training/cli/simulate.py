@@ -8,6 +8,7 @@ import typer
 
 from appliance.cli.output import JsonOption, say, say_json, warn
 from appliance_training.cli.meter import Meter
+from appliance_training.cli.options import SeedOption
 
 
 class Infrared(StrEnum):
@@ -21,6 +22,7 @@ def simulate(
     spectrum: Annotated[Infrared, typer.Argument(case_sensitive=False, help="The spectrum to simulate.")],
     source: Annotated[Path, typer.Argument(metavar="SRC", help="A Yale B style folder.")],
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A new or empty folder.")],
+    seed: SeedOption = 0,
     json: JsonOption = False,
 ) -> None:
     """Make a stand-in paired data set from a Yale B style folder.
@@ -29,10 +31,11 @@ def simulate(
     """
     from appliance_training.datasets import standins
 
-    made = standins.simulate("nir" if spectrum is Infrared.nir else "thermal", source, out, Meter())
+    made = standins.simulate("nir" if spectrum is Infrared.nir else "thermal", source, out, Meter(), seed)
     for person in made.skipped:
         warn(f"skipped {person}: too few pictures lit from the front and from the side")
-    pairs, people = len(made.dataset.samples), len({sample.person for sample in made.dataset.samples})
+    pairs = sum(len(sample.paths) == 2 for sample in made.dataset.samples)
+    people = len({sample.person for sample in made.dataset.samples})
     if json:
         counts = {"pairs": pairs, "people": people, "skipped": made.skipped}
         say_json({"event": "summary", "simulated": True, "spectrum": spectrum, "out": str(out)} | counts)

@@ -1,7 +1,7 @@
 """From a data set's paths to the crops that the device would make of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,12 @@ from appliance.recognition.bundle import Bundle, builtin_path
 from appliance.recognition.networks import Networks
 from appliance.vision.finder import FaceFinder
 from appliance.vision.normalise import eyes_crop
-from appliance_training.datasets.faces import see
+from appliance_training.datasets.faces import LeftOut, each_seen
 from appliance_training.datasets.model import DataSet, Sample
 from appliance_training.progress import Progress, silent
+
+SHARES = (0.45, 0.25, 0.3)  # Of the people: to learn from, to choose settings on, and to test on.
+DETECTOR_ERROR = 0.04  # About how far a found eye strays, as a share of the distance between the eyes.
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Crops:
     samples: tuple[Sample, ...]
     pixels: Pixels  # Samples by spectra by 64 by 48.
     simulated: bool
-    faceless: tuple[Sample, ...] = ()  # Failures to acquire.
+    left_out: LeftOut = field(default_factory=LeftOut)
     incomplete: int = 0  # How many samples lacked one of the spectra.
 
     @property
@@ -64,30 +67,35 @@ def deal_people(
     return np.split(people, sizes.cumsum()[:-1])
 
 
+def learners_and_unseen(source: Path, names: NDArray[np.str_], seed: int) -> tuple[NDArray[np.str_], NDArray[np.str_]]:
+    """The fusions' split with its first two groups joined, so that every method leaves the same people unseen."""
+    *learners, unseen = deal_people(source, names, SHARES, (1, 1, 1) if len(set(names)) < 6 else (2, 2, 2), seed)
+    return np.concatenate(learners), unseen
+
+
 def load_crops(
     dataset: DataSet,
     spectra: Sequence[Spectrum],
     finder: FaceFinder | None = None,
     progress: Progress = silent,
+    jitter: np.random.Generator | None = None,
 ) -> Crops:
     """Crop the samples that have all these spectra. Without fixed eyes, `finder` or `builtin` finds the faces.
 
     No detector works on thermal pictures: they take the eyes of the spectrum before them in `spectra`.
+
+    With `jitter`, fixed eyes are moved about as a detector would misplace them, and alike in each spectrum.
     """
     samples = dataset.having(*spectra)
     if not finder and not dataset.eyes:
         finder = Networks.load(Bundle.open(builtin_path())).finder
-    kept, pixels, faceless = [], [], []
-    for done, sample in enumerate(samples, 1):
-        if seen := see(sample, dataset.eyes, finder, spectra):
-            kept.append(sample)
-            pixels.append([eyes_crop(view.image, view.landmarks) for view in seen.views.values()])
-        else:
-            faceless.append(sample)
-        progress("Cropping faces", done, len(samples))
+    kept, pixels, left_out = [], [], LeftOut()
+    for index, seen in each_seen(samples, dataset.eyes, finder, spectra, left_out, progress):
+        kept.append(samples[index])
+        error = jitter.normal(0, DETECTOR_ERROR, (2, 2)) if jitter and not finder else 0
+        eyes = [(view.image, view.landmarks[:2]) for view in seen.views.values()]
+        pixels.append([eyes_crop(image, at + error * np.linalg.norm(at[1] - at[0])) for image, at in eyes])
     if not kept:
-        raise ApplianceError(f"{dataset.source}: no face was found: if the pictures are already aligned, give --eyes")
+        raise left_out.nothing_left(dataset.source)
     incomplete = len(dataset.samples) - len(samples)
-    return Crops(
-        dataset.source, tuple(spectra), tuple(kept), np.array(pixels), dataset.simulated, tuple(faceless), incomplete
-    )
+    return Crops(dataset.source, tuple(spectra), tuple(kept), np.array(pixels), dataset.simulated, left_out, incomplete)

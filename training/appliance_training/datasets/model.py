@@ -35,6 +35,11 @@ class Sample:
     condition: Condition
     paths: Mapping[Spectrum, Path]
 
+    @property
+    def path(self) -> Path:
+        """The file that it is named by."""
+        return next(iter(self.paths.values()))
+
 
 @dataclass(frozen=True)
 class DataSet:
@@ -44,6 +49,11 @@ class DataSet:
     samples: tuple[Sample, ...]
     eyes: Eyes | None = None  # Where the pictures are already aligned.
     simulated: bool = False  # Whether the infrared side is a stand-in.
+
+    @property
+    def title(self) -> str:
+        """How bundles and reports name it."""
+        return self.source.absolute().name + " (simulated)" * self.simulated
 
     def having(self, *spectra: Spectrum) -> tuple[Sample, ...]:
         """The samples with a picture in each of these spectra."""

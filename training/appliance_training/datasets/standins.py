@@ -15,11 +15,11 @@ from PIL import Image
 from appliance.arrays import Pixels
 from appliance.domain.errors import ApplianceError
 from appliance.domain.kinds import Spectrum
+from appliance.imaging.simulated_thermal import Glasses, as_thermal
 from appliance_training.datasets import yale
 from appliance_training.datasets.manifest import write_manifest
 from appliance_training.datasets.model import FRONTAL, Condition, DataSet, Sample
 from appliance_training.datasets.reading import DESCRIPTION, MANIFEST, read_dataset
-from appliance_training.datasets.thermal import Glasses, as_thermal
 from appliance_training.progress import Progress, silent
 
 NEAR_FRONTAL = 13  # Degrees between lamp and camera, for pictures that stand for infrared.
@@ -35,7 +35,7 @@ class _Pair:
     session: str
     condition: Condition
     visible: Pixels
-    infrared: Pixels
+    infrared: Pixels | None
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,9 @@ def _nir_pairs(pictures: list[yale.Lit], random: np.random.Generator) -> Iterato
     for index, lit in enumerate(side_lit if frontal else ()):
         partner = frontal[random.integers(len(frontal))]
         yield _Pair(lit.path.stem, str(index % SESSIONS + 1), Condition(lit.light), lit.read(), partner)
+    # Too dark for the paper's method, but a door meets such light, and synthesis on the deep vectors learns from it.
+    for index, lit in enumerate(lit for lit in pictures if side_lit and frontal and lit.angle > NIR_FARTHEST):
+        yield _Pair(lit.path.stem, str(index % SESSIONS + 1), Condition(lit.light), lit.read(), None)
 
 
 def _thermal_pairs(pictures: list[yale.Lit], random: np.random.Generator) -> Iterator[_Pair]:
@@ -88,7 +91,7 @@ _MAKERS: dict[Spectrum, Callable[[list[yale.Lit], np.random.Generator], Iterator
 }
 
 
-def simulate(spectrum: Spectrum, source: Path, out: Path, progress: Progress = silent) -> Simulation:
+def simulate(spectrum: Spectrum, source: Path, out: Path, progress: Progress = silent, seed: int = 0) -> Simulation:
     """Write a stand-in into `out`, which must be new or empty. It appears whole or not at all."""
     try:
         people = yale.lit_pictures(source)
@@ -103,7 +106,7 @@ def simulate(spectrum: Spectrum, source: Path, out: Path, progress: Progress = s
             draft = Path(scratch) / "draft"
             made = {}
             for person, pictures in people.items():
-                made[person] = list(_write_person(spectrum, person, pictures, draft))
+                made[person] = list(_write_person(spectrum, person, pictures, draft, seed))
                 progress(f"Simulating {spectrum}", len(made), len(people))
             if not any(made.values()):
                 raise ApplianceError(
@@ -120,11 +123,13 @@ def simulate(spectrum: Spectrum, source: Path, out: Path, progress: Progress = s
     return Simulation(read_dataset(out), tuple(person for person, samples in made.items() if not samples))
 
 
-def _write_person(spectrum: Spectrum, person: str, pictures: list[yale.Lit], out: Path) -> Iterator[Sample]:
+def _write_person(spectrum: Spectrum, person: str, pictures: list[yale.Lit], out: Path, seed: int) -> Iterator[Sample]:
     # Seeded by the name, so that a person's pictures do not depend on who else is there.
-    random = np.random.default_rng(zlib.crc32(person.encode()))
+    random = np.random.default_rng(zlib.crc32(person.encode(), seed))
     for pair in _MAKERS[spectrum](pictures, random):
-        sides: dict[Spectrum, Pixels] = {"visible": pair.visible, spectrum: pair.infrared}
+        sides: dict[Spectrum, Pixels] = {"visible": pair.visible}
+        if pair.infrared is not None:
+            sides[spectrum] = pair.infrared
         paths = {side: Path(side, person, f"{pair.name}.png") for side in sides}
         for side, picture in sides.items():
             (out / paths[side]).parent.mkdir(parents=True, exist_ok=True)

@@ -11,10 +11,11 @@ from appliance.arrays import Pixels
 from appliance.capture.photos import entries_in, photos_in, read_photo
 from appliance.domain.errors import ApplianceError
 from appliance.imaging.light import grey
+from appliance.imaging.simulated_thermal import FACE_EYES, FACE_SIZE
 from appliance_training.datasets.model import FRONTAL, Eyes
 
-SIZE = (168, 192)  # Width, height.
-EYES: Eyes = (0.208, 0.242, 0.783, 0.242)  # The pupils of the set's mean face.
+SIZE = FACE_SIZE
+EYES: Eyes = FACE_EYES
 FRONTAL_WITHIN = 26  # Degrees.
 _LAMP = re.compile(r"A([+-]\d{3})E([+-]\d{2})$", re.IGNORECASE)
 

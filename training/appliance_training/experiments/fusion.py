@@ -1,26 +1,23 @@
-"""The experiment of Singh et al.: a search for each cell of the glasses-by-lighting table, then the door's."""
+"""The experiment of Singh et al.: a search for each cell of the glasses-by-lighting table."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, product
-from typing import get_args
+from itertools import product
 
 import numpy as np
 
 from appliance.domain.errors import ApplianceError
-from appliance.domain.kinds import Spectrum
 from appliance_training.datasets.crops import Crops
 from appliance_training.eigenfaces import Eigenfaces
-from appliance_training.fusion.door import VARIANTS, DoorMask, DoorStudy, Measure, enrolled_trial
 from appliance_training.fusion.eigenspace import EigenspaceFusion
 from appliance_training.fusion.genetic import Settings
-from appliance_training.fusion.matching import Distance, Protocol, Rows, Trial, rank1, training_rows
+from appliance_training.fusion.matching import Protocol, Rows, Trial, enrolled_trial, rank1, training_rows
 from appliance_training.fusion.method import COMPONENTS
 from appliance_training.fusion.runner import Job, Runner
 from appliance_training.fusion.wavelet import WaveletFusion, maximum_magnitude
 
 FUSIONS = (WaveletFusion, EigenspaceFusion)
-METHODS = ("visible", "thermal", "wavelet", "eigenspace", "maximum")
+METHODS = ("visible", "thermal", "wavelet", "eigenspace", "maximum", "constant")
 VALIDATION_SHARE = 0.25
 
 
@@ -38,9 +35,7 @@ class FusionResult:
     """The results of the fusion paper's experiment."""
 
     cells: list[Cell]
-    study: DoorStudy
-    masks: list[DoorMask]
-    alone: dict[tuple[Spectrum, Distance], Measure]  # The single spectra, on the door's test people.
+    settings: Settings
 
     def mean(self, method: str) -> float:
         return float(np.mean([np.mean(cell.runs[method]) for cell in self.cells]))
@@ -66,37 +61,31 @@ def _named_sets(crops: Crops) -> dict[str, Rows]:
     }
 
 
-def reproduce_fusion(crops: Crops, settings: Settings, splits: int, seeds: int, runner: Runner) -> FusionResult:
-    study = DoorStudy.of(crops)
+def reproduce_fusion(crops: Crops, settings: Settings, splits: range, seeds: range, runner: Runner) -> FusionResult:
     parts = table_splits(crops, splits)
     baselines = {"visible": crops.of("visible"), "thermal": crops.of("thermal")}
     for name, pictures in (baselines | {"maximum": maximum_magnitude(crops.pixels)}).items():
         for part in parts:
             features = Eigenfaces(COMPONENTS).fit(pictures[part.test.training]).transform(pictures)
             part.cell.runs[name].append(rank1(features, part.test, "euclidean"))
-    alone = {
-        (spectrum, distance): study.alone(side, distance)
-        for side, spectrum in enumerate(crops.spectra)
-        for distance in get_args(Distance)
-    }
-    searches = list(product(parts, FUSIONS, range(seeds)))
-    doors = list(product(FUSIONS, get_args(Distance)))
+    for part in parts:
+        constant = WaveletFusion().blend(crops.pixels, part.validation)
+        part.cell.runs["constant"].append(rank1(constant.transform(crops.pixels), part.test, "euclidean"))
+    searches = list(product(parts, FUSIONS, seeds))
     jobs = [Job(kind(settings, seed=seed), part.validation) for part, kind, seed in searches]
-    jobs += [job for kind, distance in doors for job in study.jobs(kind, distance, settings)]
     fitted = runner.fit(crops.pixels, jobs)
-    for done, ((part, _, _), method) in enumerate(zip(searches, fitted, strict=False), 1):
+    for done, ((part, _, _), method) in enumerate(zip(searches, fitted, strict=True), 1):
         part.cell.runs[method.name].append(rank1(method.transform(crops.pixels), part.test, "euclidean"))
         runner.progress("Testing", done, len(searches))
-    masks = [study.choose(list(islice(fitted, len(VARIANTS)))) for _ in doors]
-    return FusionResult([part.cell for part in parts[::splits]], study, masks, alone)
+    return FusionResult([part.cell for part in parts[:: len(splits)]], settings)
 
 
-def table_splits(crops: Crops, splits: int) -> list[Split]:
-    """Each cell of the table, `splits` times over."""
+def table_splits(crops: Crops, splits: range) -> list[Split]:
+    """Each cell of the table, once for each split."""
     parts = []
     for names, trial in _cell_trials(crops):
         cell = Cell(*names, {method: [] for method in METHODS})
-        parts += [_split(crops, cell, trial, seed) for seed in range(splits)]
+        parts += [_split(crops, cell, trial, seed) for seed in splits]
     if not parts:
         raise ApplianceError(
             f"{crops.source}: the table needs two conditions: collect pairs of each person in frontal and "
@@ -108,7 +97,7 @@ def table_splits(crops: Crops, splits: int) -> list[Split]:
 def _cell_trials(crops: Crops) -> Iterator[tuple[tuple[str, str], Trial]]:
     """The cells whose gallery and probes share no picture, by the names of those two."""
     for (probe_name, probes), (gallery_name, gallery) in product(_named_sets(crops).items(), repeat=2):
-        trial = None if np.intersect1d(gallery, probes).size else enrolled_trial(crops, gallery, probes)
+        trial = None if np.intersect1d(gallery, probes).size else enrolled_trial(crops.people, gallery, probes)
         if trial and len(trial.probes) * VALIDATION_SHARE >= 1:
             yield (gallery_name, probe_name), trial
 

@@ -64,7 +64,7 @@ class SynthesisResult:
 
 
 def reproduce_synthesis(
-    pairs: Crops, splits: int, tested: Crops | None = None, progress: Progress = silent
+    pairs: Crops, splits: int, tested: Crops | None = None, progress: Progress = silent, seed: int = 0
 ) -> SynthesisResult:
     """Learn on half of the people and test on the rest or, as the paper does, on a second data set."""
     if tested and (seen := _in_both(pairs, tested)):
@@ -72,13 +72,13 @@ def reproduce_synthesis(
     outcomes = defaultdict(list)
     for split in range(splits):
         if tested is None:
-            halves = pairs.split_people((1, 1), (LEAST_TO_LEARN, sum(LEAST_IN_ROLE)), split)
+            halves = pairs.split_people((1, 1), (LEAST_TO_LEARN, sum(LEAST_IN_ROLE)), seed + split)
             learning, unseen = (pairs.among(half) for half in halves)
         else:
             learning, unseen = pairs.among(pairs.split_people((1,), (LEAST_TO_LEARN,), 0)[0]), tested
         if tested is None or split == 0:
             mapping = NirSynthesis().fit(varied(learning.of("visible")), varied(learning.of("nir")))
-        roles = unseen.split_people(ROLE_SHARES, LEAST_IN_ROLE, split)
+        roles = unseen.split_people(ROLE_SHARES, LEAST_IN_ROLE, seed + split)
         features = [space.transform(unseen.of("visible")) for space in (mapping.source_, mapping)]
         for number in CONFIGURATIONS:
             evaluation, test = claims(unseen, features, roles, number)
@@ -137,7 +137,7 @@ def _uses(crops: Crops, clients: NDArray[Any], configuration: int) -> NDArray[np
 
 def _judge(evaluation: Claims, test: Claims) -> list[Outcome]:
     """In the order of SYSTEMS. The SVM and every threshold see the evaluation set alone."""
-    svm = ScoreSvm().fit(evaluation.genuine, evaluation.impostor)
+    svm = ScoreSvm.of(evaluation.genuine, evaluation.impostor)
     outcomes = []
     for rule in (lambda scores: scores[:, 0], lambda scores: scores[:, 1], *RULES.values(), svm.transform):
         known, new = ((rule(part.genuine), rule(part.impostor)) for part in (evaluation, test))

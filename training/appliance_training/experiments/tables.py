@@ -8,7 +8,8 @@ from appliance.cli.output import say, say_json, say_table
 from appliance_training.experiments import published
 from appliance_training.experiments.fusion import METHODS, FusionResult
 from appliance_training.experiments.synthesis import CONFIGURATIONS, SYSTEMS, SynthesisResult
-from appliance_training.fusion.door import VARIANTS, Measure
+from appliance_training.experiments.unseen import UnseenResult
+from appliance_training.fusion.door import Measure
 
 SIMULATED = "The infrared side is simulated from visible pictures: these figures say nothing of a real camera."
 
@@ -63,15 +64,15 @@ def synthesis_text(result: SynthesisResult, simulated: bool) -> None:
         say(SIMULATED)
 
 
-def _measured(measure: Measure) -> dict[str, float]:
-    return {"rank1": _percent(measure.rank1), "equal_error": _percent(measure.equal_error)}
+def _measured(measures: Sequence[Measure]) -> dict[str, float]:
+    return {name: _percent(np.mean([getattr(each, name) for each in measures])) for name in ("rank1", "equal_error")}
 
 
-def fusion_json(result: FusionResult, simulated: bool) -> None:
+def fusion_json(table: FusionResult | None, unseen: UnseenResult | None, simulated: bool) -> None:
     def line(event: str, **fields: object) -> None:
         say_json({"event": event, "simulated": simulated} | fields)
 
-    for cell in result.cells:
+    for cell in table.cells if table else ():
         line(
             "cell",
             gallery=cell.gallery,
@@ -80,29 +81,34 @@ def fusion_json(result: FusionResult, simulated: bool) -> None:
             deviation={method: _percent(np.std(runs)) for method, runs in cell.runs.items()},
             paper=dict(zip(published.FUSION_METHODS, published.FUSION[cell.gallery, cell.probes], strict=True)),
         )
-    for (spectrum, distance), measure in result.alone.items():
-        line("door", method=spectrum, distance=distance, test=_measured(measure))
-    for mask in result.masks:
-        line(
-            "door",
-            method=mask.method.name,
-            distance=mask.method.distance,
-            variant=str(mask.method.variant),
-            validation={str(variant): _measured(measure) for variant, measure in mask.validation.items()},
-            test=_measured(mask.test),
-        )
-    line("summary", rank1={method: _percent(result.mean(method)) for method in METHODS})
+    if unseen:
+        for (method, variant), measure in unseen.validation.items():
+            line("validation", method=method, variant=variant, **_measured([measure]))
+        for (method, variant), measures in unseen.tests.items():
+            runs = [_measured([each]) for each in measures]
+            line("door", method=method, distance="cosine", variant=variant, test=_measured(measures), runs=runs)
+    if table:
+        line("summary", rank1={method: _percent(table.mean(method)) for method in METHODS})
 
 
-def fusion_text(result: FusionResult, simulated: bool) -> None:
+def fusion_text(table: FusionResult | None, unseen: UnseenResult | None, simulated: bool) -> None:
+    if table:
+        _cells_text(table)
+    if unseen:
+        _unseen_text(unseen)
+    if simulated:
+        say(SIMULATED)
+
+
+def _cells_text(result: FusionResult) -> None:
     def row(names: Sequence[str], ours: Sequence[float], paper: Sequence[float]) -> list[str]:
-        return [*names, *map(_beside, ours, [*paper, None])]
+        return [*names, *map(_beside, ours, [*paper, None, None])]
 
-    settings = result.masks[0].method.settings
-    runs = len(result.cells[0].runs["wavelet"])
+    settings, runs = result.settings, len(result.cells[0].runs["wavelet"])
     say(f"Population {settings.population}, {settings.generations} generations; searches for each cell: {runs}.")
     say("Rank-1 on test probes in %, with the paper's on Equinox in brackets.")
-    say("L: lateral light. F: frontal light. G: glasses. nG: none. maximum: the larger coefficient wins.")
+    say("L: lateral light. F: frontal light. G: glasses. nG: none.")
+    say("maximum: the larger coefficient wins. constant: the best blend with one share for all coefficients.")
     papers = [published.FUSION[cell.gallery, cell.probes] for cell in result.cells]
     rows = [
         row((cell.gallery, cell.probes), [_percent(np.mean(cell.runs[method])) for method in METHODS], paper)
@@ -111,29 +117,23 @@ def fusion_text(result: FusionResult, simulated: bool) -> None:
     means = [_percent(result.mean(method)) for method in METHODS]
     say_table(["gallery", "probes", *METHODS], [*rows, row(("mean", ""), means, np.mean(papers, 0).round(1).tolist())])
     say("")
-    _door_text(result)
-    if simulated:
-        say(SIMULATED)
 
 
-def _door_text(result: FusionResult) -> None:
-    def cells(measure: Measure) -> list[str]:
-        return [f"{value:5.1f}" for value in _measured(measure).values()]
+def _unseen_text(result: UnseenResult) -> None:
+    def cells(measures: Sequence[Measure]) -> list[str]:
+        return [f"{value:5.1f}" for value in _measured(measures).values()]
 
-    study = result.study
-    search, validation, test = (
-        len(set(one.people[one.matched])) for one in (study.search, study.validation, study.test)
-    )
-    say(f"One mask for all conditions, searched on {search} people. Rank-1 in % on {validation} validation people:")
-    say_table(
-        ["fusion", "distance", *map(str, VARIANTS)],
-        [
-            [mask.method.name, mask.method.distance, *(cells(measure)[0] for measure in mask.validation.values())]
-            for mask in result.masks
-        ],
-    )
+    search, validation, test = result.people
+    variants = list(dict.fromkeys(variant for _, variant in result.validation))
+    say(f"One mask for all conditions, searched on {search} people. Rank-1 in % on {validation} others, first split:")
+    rows = [[method, *(cells([result.validation[method, each]])[0] for each in variants)] for method in result.shares]
+    say_table(["fusion", *variants], rows)
     say("")
-    say(f"The chosen masks, in % on {test} test people:")
-    rows = [[*names, "", *cells(measure)] for names, measure in result.alone.items()]
-    rows += [[one.method.name, one.method.distance, str(one.method.variant), *cells(one.test)] for one in result.masks]
-    say_table(["method", "distance", "variant", "rank-1", "equal error"], rows)
+    say(f"In % on the {test} test people of each split, as the mean of all runs, by cosine:")
+    rows = [
+        [*names, str(len(runs)), *cells(runs), f"{max(_percent(each.equal_error) for each in runs):5.1f}"]
+        for names, runs in result.tests.items()
+    ]
+    say_table(["method", "mask", "runs", "rank-1", "equal error", "its worst"], rows)
+    for method, shares in result.shares.items():
+        say(f"The best constant for {method} was {', '.join(f'{share:.0%}' for share in shares)} visible.")

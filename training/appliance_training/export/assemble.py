@@ -12,12 +12,17 @@ from appliance.domain.kinds import Spectrum
 from appliance.recognition.bundle import Bundle, write_bundle
 from appliance.recognition.manifest import Design, Matcher, Rule
 from appliance.recognition.networks import Networks
+from appliance.recognition.notes import SUFFIX, notes_of
 from appliance_training.export.method import Method
-from appliance_training.export.notes import SUFFIX, notes_of
-from appliance_training.export.thresholds import can_calibrate, equal_error, fair_scores, matcher_from
-from appliance_training.trials import Claims, Described, claims
-
-LEAST_GAIN = 0.9  # A fusion is adopted when it leaves at most this share of the errors.
+from appliance_training.export.thresholds import (
+    LEAST_GAIN,
+    WEAK_CLAIM_RATE,
+    can_calibrate,
+    fair_scores,
+    matcher_from,
+    misses_at,
+)
+from appliance_training.trials import Described, claims
 
 
 def export(
@@ -80,13 +85,9 @@ def _joined(methods: Sequence[Method], base: Design, name: str, alone: bool) -> 
     return design
 
 
-def _spectra(matcher: Matcher, design: Design) -> set[Spectrum]:
-    return {spectrum for expert in design.experts if expert.name in matcher.experts for spectrum in expert.spectra}
-
-
 def _placed(matcher: Matcher, design: Design) -> tuple[Matcher, ...]:
     """Ahead of the matchers that were there, except those for real NIR, which nothing synthesised outranks."""
-    nir = [each for each in design.matchers if _spectra(each, design) == {"nir"}]
+    nir = [each for each in design.matchers if design.spectra_of(each) == {"nir"}]
     return (*nir, matcher, *(each for each in design.matchers if each not in nir))
 
 
@@ -100,7 +101,7 @@ def _fused(
 ) -> Matcher | None:
     own = [method.description for method in methods if method.description.expert.spectra == spectra]
     own = [description for description in own if description.held_out]
-    incumbent = next((each for each in design.matchers if _spectra(each, design) <= spectra), None)
+    incumbent = next((each for each in design.matchers if design.spectra_of(each) <= spectra), None)
     experts = list(dict.fromkeys([*(incumbent.experts if incumbent else ()), *(each.expert.name for each in own)]))
     if len(experts) == 1:
         return None
@@ -116,14 +117,14 @@ def _fused(
     if made is None or not can_calibrate(made):
         tell(f"{label}: too few people were left unseen to set thresholds; collect 22 or more in all")
         return None
-    error = equal_error(made, fair_scores(made, rule or "weighted"))
-    before = _error_of(made, incumbent)
-    tell(f"{label}: equal error {error:.2%} on {made.people} unseen people, against {before:.2%} unfused")
-    if rule is None and not error < LEAST_GAIN * before:
+    rate = incumbent.claim_rate if incumbent else WEAK_CLAIM_RATE
+    missed = misses_at(made, fair_scores(made, rule or "weighted"), rate)
+    before = misses_at(made, made.scores(incumbent), rate) if incumbent else 1.0
+    tell(
+        f"{label}: misses {missed:.1%} of {made.people} unseen people's pictures, against {before:.1%} unfused, "
+        "with as many strangers let in"
+    )
+    if rule is None and not missed < LEAST_GAIN * before:
         return None
     source = own[0].origin.partition(" trained on ")[2]
     return matcher_from(made, rule or "weighted", source, incumbent.claim_rate if incumbent else None)
-
-
-def _error_of(made: Claims, incumbent: Matcher | None) -> float:
-    return equal_error(made, made.scores(incumbent)) if incumbent else 0.5

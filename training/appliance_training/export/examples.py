@@ -11,16 +11,17 @@ from appliance.demo.samples import HELD_OUT
 from appliance.imaging.align import similarity, warp
 from appliance.preparation import hub
 from appliance.preparation.standard import prepare_detector
-from appliance.recognition.bundle import Bundle, builtin_path
+from appliance.recognition.bundle import Bundle, builtin_path, example_path
 from appliance.runtime import Network
 from appliance.vision.finder import FaceFinder
 from appliance.vision.yunet import YuNet
 from appliance_training.builtin.portraits import labelled, photos_by_person
 from appliance_training.builtin.variation import lit
 from appliance_training.datasets import standins, yale
-from appliance_training.datasets.crops import load_crops
+from appliance_training.datasets.crops import Crops, load_crops
 from appliance_training.export.assemble import export
-from appliance_training.export.training import calibrated, fit_fusion
+from appliance_training.export.training import Fitted, calibrated, fit_fusion, fit_synthesis
+from appliance_training.fusion.door import REGIONS
 from appliance_training.fusion.eigenspace import EigenspaceFusion
 from appliance_training.fusion.genetic import PAPER
 from appliance_training.fusion.runner import Runner
@@ -39,12 +40,21 @@ def build_examples(orl: Path, models: Path | None, out: Path, progress: Progress
     with TemporaryDirectory() as scratch:
         relit = Path(scratch) / "relit"
         _relight(orl, finder, relit)
-        dataset = standins.simulate("thermal", relit, Path(scratch) / "ORL relit, with thermal", progress).dataset
-        crops = load_crops(dataset, ("visible", "thermal"))
-        for kind in (WaveletFusion, EigenspaceFusion):
-            trained = calibrated(fit_fusion(crops, kind, PAPER, Runner(-1, progress=progress)), crops, dataset, finder)
-            path = out / f"example-{kind.name}.bundle"
-            yield export([trained.method], Bundle.open(builtin_path()), path, None, True, lambda _: None).path
+        for spectrum in ("nir", "thermal"):
+            dataset = standins.simulate(
+                spectrum, relit, Path(scratch) / f"ORL relit, with {spectrum}", progress
+            ).dataset
+            crops = load_crops(dataset, ("visible", spectrum))
+            for fitted in _fitted(crops, progress):
+                method, path = calibrated(fitted, crops, dataset, finder).method, out / example_path(fitted.name).name
+                yield export([method], Bundle.open(builtin_path()), path, None, True, lambda _: None).path
+
+
+def _fitted(crops: Crops, progress: Progress) -> list[Fitted]:
+    if "nir" in crops.spectra:
+        return [fit_synthesis(crops)]
+    runner = Runner(progress=progress)
+    return [fit_fusion(crops, kind, (REGIONS,), PAPER, runner) for kind in (WaveletFusion, EigenspaceFusion)]
 
 
 def _relight(orl: Path, finder: FaceFinder, out: Path) -> None:

@@ -12,17 +12,26 @@ from appliance_training.trials import Claims
 
 STRONG_CLAIM_RATE, WEAK_CLAIM_RATE = 1e-4, 1e-2
 MOST_SVM_SCORES = 50_000
+LEAST_GAIN = 0.9  # A method gets a vote when it leaves under this share of the misses.
+USUAL_SITE = 100  # People enrolled. Face alone has one threshold for any number up to this, at the default risk.
 
 
 def equal_error(claims: Claims, scores: Floats) -> float:
     return metrics.equal_error(scores[claims.genuine], scores[~claims.genuine])
 
 
+def misses_at(claims: Claims, scores: Floats, rate: float) -> float:
+    """The share of owners who are missed where strangers pass at `rate`, or at the lowest rate that these show."""
+    strangers = scores[~claims.genuine]
+    threshold = np.quantile(strangers, 1 - max(rate, 10 ** -measurable(len(strangers), claims.people)))
+    return float(np.mean(scores[claims.genuine] <= threshold))
+
+
 def svm_weights(claims: Claims, among: np.typing.NDArray[np.bool_] | bool = True) -> tuple[float, ...]:
     """Shares that add up to one. None is negative, or a worse likeness could open the door."""
     scores = np.column_stack(list(claims.cosines.values()))
     genuine, impostor = (scores[part & among] for part in (claims.genuine, ~claims.genuine))
-    weights = ScoreSvm().fit(genuine, impostor[:: len(impostor) // MOST_SVM_SCORES + 1]).weights_.clip(min=1e-6)
+    weights = ScoreSvm.of(genuine, impostor[:: len(impostor) // MOST_SVM_SCORES + 1]).weights_.clip(min=1e-6)
     return tuple((weights / weights.sum()).tolist())
 
 

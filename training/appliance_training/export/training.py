@@ -9,20 +9,21 @@ from appliance.app.models.crops import stored
 from appliance.arrays import Floats
 from appliance.domain.kinds import Spectrum
 from appliance.recognition.manifest import CropEntry, ExpertEntry
+from appliance.recognition.notes import Notes
 from appliance.recognition.portrait import Portrait
 from appliance.vision.finder import FaceFinder
 from appliance.vision.normalise import CROP_SHAPES
 from appliance_training.affine import Affine
-from appliance_training.datasets.crops import Crops
+from appliance_training.datasets.crops import Crops, learners_and_unseen
 from appliance_training.datasets.faces import see
+from appliance_training.datasets.fingerprints import fingerprints
 from appliance_training.datasets.model import DataSet, Sample
 from appliance_training.export.method import Description, HeldOut, Method
-from appliance_training.export.notes import Notes, fingerprints
 from appliance_training.export.thresholds import can_calibrate, equal_error, matcher_from
-from appliance_training.fusion.door import SHARES, DoorStudy
+from appliance_training.fusion.door import DoorStudy
 from appliance_training.fusion.eigenspace import EigenspaceFusion
 from appliance_training.fusion.genetic import Settings
-from appliance_training.fusion.method import Fusion
+from appliance_training.fusion.method import Fusion, Variant
 from appliance_training.fusion.runner import Runner
 from appliance_training.fusion.wavelet import WaveletFusion
 from appliance_training.graphs import affine_graph
@@ -59,19 +60,20 @@ def setting_of(sample: Sample) -> str:
     return f"{sample.session}/{sample.condition.light}/{sample.condition.glasses}"
 
 
-def fit_synthesis(crops: Crops) -> Fitted:
-    # The fusions' split, so that on one set of people every method leaves the same ones unseen.
-    *learners, unseen = crops.split_people(SHARES, (1, 1, 1) if len(set(crops.people)) < 6 else (2, 2, 2), seed=0)
-    learning = crops.among(np.concatenate(learners))
+def fit_synthesis(crops: Crops, seed: int = 0) -> Fitted:
+    learners, unseen = learners_and_unseen(crops.source, crops.people, seed)
+    learning = crops.among(learners)
     mapping = NirSynthesis().fit(varied(learning.of("visible")), varied(learning.of("nir")))
     target = mapping.target_
     notes = Notes(fingerprints(learning.samples), target.mean_, target.components_, factor_errors=mapping.errors_)
     return Fitted("synthesis", ("visible",), mapping.folded(), notes, unseen.tolist(), f"{mapping.factors_} factors")
 
 
-def fit_fusion(crops: Crops, kind: type[Fusion], settings: Settings, runner: Runner) -> Fitted:
-    study = DoorStudy.of(crops)
-    method = study.best(kind, "cosine", settings, runner).method
+def fit_fusion(
+    crops: Crops, kind: type[Fusion], variants: Sequence[Variant], settings: Settings, runner: Runner, seed: int = 0
+) -> Fitted:
+    study = DoorStudy.of(crops, seed)
+    method = study.best(kind, variants, settings, runner)
     unseen = np.unique(crops.people[study.test.matched]).tolist()
     learning = crops.among(np.setdiff1d(crops.people, unseen))
     whitening = WithinPersonWhitening().fit(method.transform(learning.pixels), learning.people)
@@ -81,6 +83,8 @@ def fit_fusion(crops: Crops, kind: type[Fusion], settings: Settings, runner: Run
         unwhitening=np.linalg.inv(whitening.matrix_).astype(np.float32),
         history=method.history_,
         mask=method.mask_,
+        gains=method.gains_ if method.variant.regions else None,
+        visible_map=method.visible_map().astype(np.float32) if isinstance(method, WaveletFusion) else None,
     )
     detail = f"{method.mask_.mean():.0%} visible, by the {method.variant} search"
     return Fitted(kind.name, crops.spectra, method.folded().then(whitening.folded()), notes, unseen, detail)
@@ -95,7 +99,6 @@ def calibrated(fitted: Fitted, crops: Crops, dataset: DataSet, finder: FaceFinde
         for sample, vector in zip(unseen.samples, vectors, strict=True)
     ]
     made = claims(described, {fitted.name: fitted.name})
-    source = dataset.source.absolute().name + " (simulated)" * dataset.simulated
     samples = unseen.samples[:: len(unseen.samples) // MOST_HELD_OUT + 1]
     description = Description(
         expert=ExpertEntry(
@@ -103,9 +106,9 @@ def calibrated(fitted: Fitted, crops: Crops, dataset: DataSet, finder: FaceFinde
             graph=f"{fitted.name}.onnx",
             inputs=tuple(CropEntry(spectrum=spectrum, kind="eyes") for spectrum in fitted.spectra),
         ),
-        origin=f"{fitted.name} trained on {source}",
+        origin=f"{fitted.name} trained on {dataset.title}",
         simulated=dataset.simulated,
-        matcher=matcher_from(made, "average", source) if made and can_calibrate(made) else None,
+        matcher=matcher_from(made, "average", dataset.title) if made and can_calibrate(made) else None,
         held_out=tuple(
             HeldOut(
                 person=sample.person,
@@ -114,7 +117,7 @@ def calibrated(fitted: Fitted, crops: Crops, dataset: DataSet, finder: FaceFinde
                 crop=stored(Portrait.of(seen.views, seen.face)),
             )
             for sample, fingerprint in zip(samples, fingerprints(samples).tolist(), strict=True)
-            if (seen := see(sample, dataset.eyes, finder, fitted.spectra))
+            if (seen := see(sample, dataset.eyes, None if dataset.eyes else finder, fitted.spectra))
         ),
     )
     graph = affine_graph(fitted.affine.weights, fitted.affine.bias, [CROP_SHAPES["eyes"]] * len(fitted.spectra))

@@ -1,23 +1,31 @@
 """One mask for a door: searched over all conditions, chosen on other people, and measured on others again."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from appliance.arrays import Floats
+from appliance.arrays import Floats, Pixels
 from appliance.domain.errors import ApplianceError
 from appliance_training import metrics
-from appliance_training.datasets.crops import Crops
-from appliance_training.eigenfaces import Eigenfaces
+from appliance_training.datasets.crops import SHARES, Crops
 from appliance_training.fusion.genetic import Settings
-from appliance_training.fusion.matching import Distance, Matcher, Protocol, Rows, Trial, training_rows
-from appliance_training.fusion.method import COMPONENTS, Fusion, Variant
+from appliance_training.fusion.matching import (
+    Distance,
+    Matcher,
+    Protocol,
+    Rows,
+    Trial,
+    enrolled_trial,
+    training_rows,
+    turns,
+)
+from appliance_training.fusion.method import Fusion, Variant
 from appliance_training.fusion.runner import Job, Runner
 
-VARIANTS = (Variant(), Variant(weights=True), Variant(limits=True), Variant(margin=True), Variant(True, True, True))
-SHARES = (0.45, 0.25, 0.3)  # Of the people: to search on, to choose on, and to test on.
+PAPERS, REGIONS = Variant(), Variant(regions=True)
+FUTURE_WORK = (Variant(weights=True), Variant(limits=True), Variant(margin=True), Variant(True, True, True))
 MOST_PICTURES = 1000  # In one group of people. Fitness costs the square of it.
 
 
@@ -28,15 +36,6 @@ class Measure:
     rank1: float
     equal_error: float  # Of claims to be each enrolled person, scored by that person's nearest picture.
     margin: float
-
-
-@dataclass(frozen=True)
-class DoorMask:
-    """The fusion that was chosen for a door, and how it did."""
-
-    method: Fusion  # The variant that did best on the validation people.
-    validation: dict[Variant, Measure]
-    test: Measure
 
 
 @dataclass(frozen=True)
@@ -59,24 +58,20 @@ class DoorStudy:
         search, validation, test = (across_conditions(crops, group.tolist(), seed) for group in groups)
         return cls(crops, search, validation, test, seed)
 
-    def jobs(self, kind: type[Fusion], distance: Distance, settings: Settings) -> list[Job]:
-        return [Job(kind(settings, variant, distance, seed=self.seed), self.search) for variant in VARIANTS]
+    def on(self, protocol: Protocol, method: Fusion, pairs: Pixels | None = None) -> Measure:
+        """How a fitted method does on one of the three protocols."""
+        return measure(method.transform(self.crops.pixels if pairs is None else pairs), protocol, method.distance)
 
-    def choose(self, fitted: Sequence[Fusion]) -> DoorMask:
-        """The most accurate on the validation people, then the widest margin. Only it meets the test people."""
-        features = {one.variant: one.transform(self.crops.pixels) for one in fitted}
-        tried = {one.variant: measure(features[one.variant], self.validation, one.distance) for one in fitted}
-        best = max(fitted, key=lambda one: (tried[one.variant].rank1, tried[one.variant].margin))
-        return DoorMask(best, tried, measure(features[best.variant], self.test, best.distance))
+    def best(self, kind: type[Fusion], variants: Sequence[Variant], settings: Settings, runner: Runner) -> Fusion:
+        """The most accurate variant on the validation people, then the one with the widest margin."""
+        jobs = [Job(kind(settings, variant, "cosine", seed=self.seed), self.search) for variant in variants]
+        tried = [(self.on(self.validation, one), one) for one in runner.fit(self.crops.pixels, jobs)]
+        return max(tried, key=lambda pair: (pair[0].rank1, pair[0].margin))[1]
 
-    def best(self, kind: type[Fusion], distance: Distance, settings: Settings, runner: Runner) -> DoorMask:
-        return self.choose(list(runner.fit(self.crops.pixels, self.jobs(kind, distance, settings))))
-
-    def alone(self, side: int, distance: Distance) -> Measure:
-        """One spectrum's eigenfaces on the test people."""
-        pictures = self.crops.pixels[:, side]
-        space = Eigenfaces(COMPONENTS).fit(pictures[self.search.training])
-        return measure(space.transform(pictures), self.test, distance)
+    def best_constant(self, kind: type[Fusion]) -> Fusion:
+        """Chosen on the search's people and the validation people together."""
+        both = replace(self.search, trials=self.search.trials + self.validation.trials)
+        return kind(distance="cosine").blend(self.crops.pixels, both)
 
 
 def measure(features: Floats, protocol: Protocol, distance: Distance) -> Measure:
@@ -102,11 +97,10 @@ def across_conditions(crops: Crops, people: Sequence[str], seed: int = 0) -> Pro
     rows = np.flatnonzero(np.isin(crops.people, people))
     rows = np.sort(random.permutation(rows)[:MOST_PICTURES])
     samples = [crops.samples[row] for row in rows]
-    turn = np.argsort(np.argsort(crops.people[rows], kind="stable")) % 2
     for groups in (
         np.array([2 * sample.condition.glasses + sample.condition.lateral for sample in samples]),
         np.array([sample.session for sample in samples]),
-        turn,
+        turns(crops.people[rows]),
     ):
         if trials := tuple(_trials(crops, [rows[groups == group] for group in np.unique(groups)], rows)):
             return Protocol(crops.people, training_rows(rows, random), trials)
@@ -115,12 +109,5 @@ def across_conditions(crops: Crops, people: Sequence[str], seed: int = 0) -> Pro
 
 def _trials(crops: Crops, galleries: list[Rows], rows: Rows) -> Iterator[Trial]:
     for gallery in galleries:
-        if trial := enrolled_trial(crops, gallery, np.setdiff1d(rows, gallery)):
+        if trial := enrolled_trial(crops.people, gallery, np.setdiff1d(rows, gallery)):
             yield trial
-
-
-def enrolled_trial(crops: Crops, gallery: Rows, probes: Rows) -> Trial | None:
-    """Without the probes of people who are not in the gallery. None if that leaves nothing to decide."""
-    people = crops.people
-    probes = probes[np.isin(people[probes], people[gallery])]
-    return Trial(gallery, probes) if probes.size and len(set(people[gallery])) > 1 else None

@@ -6,7 +6,7 @@ from appliance.arrays import Floats, Pixels
 from appliance_training.affine import Affine
 from appliance_training.eigenfaces import Eigenfaces
 from appliance_training.fusion.matching import Protocol
-from appliance_training.fusion.method import Fusion, Limit, Mixer
+from appliance_training.fusion.method import Fusion, Limit
 
 
 class EigenspaceFusion(Fusion):
@@ -24,7 +24,7 @@ class EigenspaceFusion(Fusion):
 
     def pictures(self, pairs: Pixels) -> Floats:
         """Each spectrum rebuilt from only the eigenfaces chosen from it, side by side."""
-        sides = ((self.visible_, self.mask_), (self.thermal_, 1 - self.mask_))
+        sides = zip((self.visible_, self.thermal_), self.weights, strict=True)
         rebuilt = [
             space.inverse_transform(share * space.transform(pairs[:, side]))
             for side, (space, share) in enumerate(sides)
@@ -33,7 +33,7 @@ class EigenspaceFusion(Fusion):
 
     def folded(self) -> Affine:
         visible, thermal = self.visible_.folded(), self.thermal_.folded()
-        weights = np.vstack([visible.weights * self.mask_, thermal.weights * (1 - self.mask_)])
+        weights = np.vstack([visible.weights * self.weights[0], thermal.weights * self.weights[1]])
         return Affine(weights, self._mixed(visible.bias, thermal.bias))
 
     def _fit_eigenfaces(self, pairs: Pixels) -> None:
@@ -48,9 +48,6 @@ class EigenspaceFusion(Fusion):
             for side, space in enumerate(spaces)
         ]
 
-    def mixer(self, pairs: Pixels, protocol: Protocol) -> Mixer:
-        visible, thermal = (
-            space.transform(pairs[protocol.matched, side]).astype(np.float32)
-            for side, space in enumerate(self._eigenspaces(pairs[protocol.training]))
-        )
-        return Mixer(visible.shape[1], lambda masks: (mask * visible + (1 - mask) * thermal for mask in masks))
+    def coefficients(self, pairs: Pixels, protocol: Protocol) -> tuple[Floats, Floats]:
+        visible, thermal = self._eigenspaces(pairs[protocol.training])
+        return visible.transform(pairs[protocol.matched, 0]), thermal.transform(pairs[protocol.matched, 1])

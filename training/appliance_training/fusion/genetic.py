@@ -54,11 +54,11 @@ class Search:
             random = np.random.default_rng([self.seed, 0])
             ones = random.integers(self.length + 1, size=(size, 1))
             genes = random.permuted(np.arange(self.length) < ones, axis=1).astype(np.float32)
-            return _fittest(genes, self.fitness(genes), size, np.empty((0, 2)))
+            return fittest(genes, self.fitness(genes), size, np.empty((0, 2)))
         children = self._offspring(population.genes, np.random.default_rng([self.seed, len(population.history)]))
         # Parents come first, so a child must be strictly better to displace one.
         fitness = np.concatenate([population.fitness, self.fitness(children)])
-        return _fittest(np.vstack([population.genes, children]), fitness, size, population.history)
+        return fittest(np.vstack([population.genes, children]), fitness, size, population.history)
 
     def _offspring(self, parents: Floats, random: np.random.Generator) -> Floats:
         couples = (len(parents) + 1) // 2
@@ -71,6 +71,7 @@ class Search:
         return np.where(random.random(children.shape) < self.settings.mutation, mutants, children)
 
 
-def _fittest(genes: Floats, fitness: Floats, size: int, history: Floats) -> Population:
+def fittest(genes: Floats, fitness: Floats, size: int, history: Floats) -> Population:
+    """The best `size` of these individuals, as the next generation. Of equals, the first stays."""
     best = np.argsort(-fitness, kind="stable")[:size]
     return Population(genes[best], fitness[best], np.vstack([history, (fitness.max(), fitness[best].mean())]))

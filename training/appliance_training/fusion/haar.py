@@ -2,6 +2,7 @@
 
 import numpy as np
 import pywt
+from numpy.typing import NDArray
 
 from appliance.arrays import Floats, Pixels
 from appliance.vision.normalise import EYES_SHAPE
@@ -30,6 +31,25 @@ def mosaic(row: Floats) -> Floats:
     """One row as the usual picture of a decomposition, with the approximation at the top left."""
     picture: Floats = pywt.coeffs_to_array(_pyramid(row[None]), axes=(1, 2))[0][0]
     return picture
+
+
+def places() -> tuple[NDArray[np.intp], Floats, Floats]:
+    """For each coefficient: its band, with each direction apart, and its middle as shares of the height and width."""
+    grids = [np.indices(part.shape[1:]) for part in _parts(np.zeros(bands()[-1].stop))]
+    down, across = np.hstack([(grid.reshape(2, -1) + 0.5) / np.reshape(grid.shape[1:], (2, 1)) for grid in grids])
+    return np.repeat(np.arange(len(grids)), [grid[0].size for grid in grids]), down, across
+
+
+def spread(row: Floats) -> Floats:
+    """A picture in which each pixel is the sum, over the bands, of the coefficient that covers it."""
+    return np.asarray(
+        sum(np.kron(part[0], np.ones(np.floor_divide(EYES_SHAPE, part.shape[1:]))) for part in _parts(row))
+    )
+
+
+def _parts(row: Floats) -> list[Floats]:
+    approximation, *levels = _pyramid(row[None])
+    return [np.asarray(approximation), *(detail for level in levels for detail in level)]
 
 
 def _pyramid(rows: Floats) -> list[Floats | tuple[Floats, ...]]:

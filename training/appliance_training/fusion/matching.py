@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from appliance.arrays import Floats
+from appliance.domain.errors import ApplianceError
 
 Distance: TypeAlias = Literal["euclidean", "cosine"]
 Rows: TypeAlias = NDArray[np.intp]
@@ -30,10 +31,30 @@ class Protocol:
     training: Rows  # The rows that make the eigenspace.
     trials: tuple[Trial, ...]
 
+    @classmethod
+    def alternating(cls, people: NDArray[Any], seed: int) -> "Protocol":
+        """Every other picture of each person is enrolled, and matched with the rest; then the other way round."""
+        rows, turn = np.arange(len(people)), turns(people)
+        trials = tuple(filter(None, (enrolled_trial(people, rows[turn == n], rows[turn != n]) for n in (0, 1))))
+        if not trials:
+            raise ApplianceError("too few pictures: collect several pairs each of several people")
+        return cls(people, training_rows(rows, np.random.default_rng(seed)), trials)
+
     @property
     def matched(self) -> Rows:
         """The rows in any trial, in order."""
         return np.unique(np.concatenate([part for one in self.trials for part in (one.gallery, one.probes)]))
+
+
+def turns(people: NDArray[Any]) -> Rows:
+    """0 and 1 by turns, over each person's pictures."""
+    return np.argsort(np.argsort(people, kind="stable")) % 2
+
+
+def enrolled_trial(people: NDArray[Any], gallery: Rows, probes: Rows) -> Trial | None:
+    """Without the probes of people who are not in the gallery. None if that leaves nothing to decide."""
+    probes = probes[np.isin(people[probes], people[gallery])]
+    return Trial(gallery, probes) if probes.size and len(set(people[gallery])) > 1 else None
 
 
 def training_rows(allowed: Rows, random: np.random.Generator) -> Rows:

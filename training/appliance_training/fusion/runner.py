@@ -43,6 +43,24 @@ class Runner:
     scheduler: str | None = None  # A Dask scheduler's address, used in their place.
     checkpoints: Path = field(default_factory=default_checkpoints)
     progress: Progress = silent
+    _kept: list[list[Path]] = field(default_factory=list, repr=False)  # A list for each open `keeping_checkpoints`.
+
+    @contextmanager
+    def keeping_checkpoints(self) -> Iterator[None]:
+        """Removes finished searches' files only when the block succeeds, so that work of several calls resumes too."""
+        self._kept.append([])
+        try:
+            yield
+        finally:
+            paths = self._kept.pop()
+        self._discard(paths)
+
+    def _discard(self, paths: list[Path]) -> None:
+        if self._kept:
+            self._kept[-1] += paths
+        else:
+            for path in paths:
+                path.unlink(missing_ok=True)
 
     def fit(self, pairs: Pixels, jobs: Sequence[Job]) -> Iterator[Fusion]:
         """Yields a fitted copy of each job's method, in order. The same call resumes an interrupted one."""
@@ -69,8 +87,7 @@ class Runner:
         for index, job in enumerate(jobs):
             fitted = clone(job.method).adopt(pairs, job.protocol, states[index])
             if index == len(jobs) - 1:  # Not sooner: the caller may be interrupted while it uses the others.
-                for path in paths:
-                    path.unlink(missing_ok=True)
+                self._discard(paths)
             yield fitted
 
     @contextmanager

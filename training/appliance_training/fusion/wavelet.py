@@ -11,6 +11,9 @@ from appliance_training.fusion import haar
 from appliance_training.fusion.gram import Products, principal_axes
 from appliance_training.fusion.matching import Protocol
 from appliance_training.fusion.method import Fusion, Limit, Mixer
+from appliance_training.fusion.regions import Layout
+
+REGION_ROWS, REGION_COLUMNS = 8, 2  # Columns count outwards from the nose, so that the mask is symmetric.
 
 
 def maximum_magnitude(pairs: Pixels) -> Floats:
@@ -30,6 +33,7 @@ class WaveletFusion(Fusion):
     limits = (Limit(haar.bands()[0], 0, 0.5), *(Limit(band, 0.5, 1) for band in haar.bands()[-2:]))
 
     def pictures(self, pairs: Pixels) -> Floats:
+        """The fused pictures."""
         return haar.inverse(self._mixed(haar.forward(pairs[:, 0]), haar.forward(pairs[:, 1])))
 
     def transform(self, pairs: Pixels) -> Floats:
@@ -38,8 +42,21 @@ class WaveletFusion(Fusion):
     def folded(self) -> Affine:
         # Transform, mask and inverse make a symmetric matrix, so it can be applied to the eigenfaces instead.
         faces = haar.forward(self.eigenfaces_.pictures_)
-        halves = [haar.inverse(faces * share).reshape(faces.shape) for share in (self.mask_, 1 - self.mask_)]
+        halves = [haar.inverse(faces * share).reshape(faces.shape) for share in self.weights]
         return Affine(np.hstack(halves).T, self.eigenfaces_.folded().bias)
+
+    def coefficients(self, pairs: Pixels, protocol: Protocol) -> tuple[Floats, Floats]:
+        return haar.forward(pairs[protocol.matched, 0]), haar.forward(pairs[protocol.matched, 1])
+
+    def layout(self, length: int) -> Layout:
+        bands, down, across = haar.places()
+        outwards = (np.abs(2 * across - 1) * REGION_COLUMNS).astype(np.intp)
+        return Layout(bands, (down * REGION_ROWS).astype(np.intp) * REGION_COLUMNS + outwards)
+
+    def visible_map(self) -> Floats:
+        """Over the face, how much of what is kept there comes from the visible picture."""
+        visible, thermal = (haar.spread(weights) for weights in self.weights)
+        return visible / (visible + thermal)
 
     def _fit_eigenfaces(self, pairs: Pixels) -> None:
         self.eigenfaces_ = Eigenfaces(self.components).fit(self.pictures(pairs))

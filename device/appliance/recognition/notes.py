@@ -1,11 +1,8 @@
-"""What training leaves beside an expert, for reports. It holds no picture of any one person."""
+"""What training leaves beside an expert, for reports and the demo. It holds no picture of any one person."""
 
-import hashlib
 import io
 import zipfile
-from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,18 +11,9 @@ from numpy.typing import NDArray
 from appliance.arrays import Floats
 from appliance.domain.errors import ApplianceError
 from appliance.recognition.bundle import Bundle
-from appliance_training.datasets.model import Sample
+from appliance.vision.normalise import EYES_SHAPE
 
 SUFFIX = ".npz"
-
-
-def fingerprints(samples: Iterable[Sample]) -> NDArray[np.uint64]:
-    """Of each sample's first file, to notice later that someone was trained on."""
-    return np.array([_fingerprint(next(iter(sample.paths.values()))) for sample in samples], np.uint64)
-
-
-def _fingerprint(path: Path) -> int:
-    return int.from_bytes(hashlib.sha256(path.read_bytes()).digest()[:8])
 
 
 @dataclass(frozen=True)
@@ -39,6 +27,14 @@ class Notes:
     factor_errors: Floats | None = None
     history: Floats | None = None
     mask: Floats | None = None
+    gains: Floats | None = None
+    visible_map: Floats | None = None  # The mask as it lies over the face.
+
+    def pictures(self, vectors: Floats) -> Floats:
+        """The crops that these vectors of the expert stand for."""
+        assert self.basis is not None and self.mean is not None
+        vectors = vectors if self.unwhitening is None else vectors @ self.unwhitening
+        return np.asarray(vectors @ self.basis + self.mean).reshape(-1, *EYES_SHAPE)
 
     def packed(self) -> bytes:
         arrays: dict[str, Any] = {name: values for name, values in vars(self).items() if values is not None}

@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from appliance.arrays import Floats, Pixels
-from appliance_training.datasets import yale
 
+FACE_SIZE = (168, 192)  # Width and height of the faces that it takes, cropped as those of Yale B are.
+FACE_EYES = (0.208, 0.242, 0.783, 0.242)  # The pupils of that set's mean face, as shares of the width and height.
 SENSOR = (28, 32)  # Width and height of the face, in thermal pixels.
 SHADING = 8.0  # In thermal pixels: brightness that changes more slowly than this comes from the lamp.
 BLUR = 3.0  # In pixels of the source.
@@ -26,9 +27,9 @@ class Glasses:
 
     @classmethod
     def drawn(cls, random: np.random.Generator) -> "Glasses":
-        lenses = np.zeros(yale.SIZE[::-1], np.uint8)
+        lenses = np.zeros(FACE_SIZE[::-1], np.uint8)
         axes = (np.array(LENS_AXES) * random.uniform(0.9, 1.1, 2)).round().astype(int).tolist()
-        centres = np.reshape(yale.EYES, (2, 2)) * yale.SIZE + (0, random.uniform(7, 13))
+        centres = np.reshape(FACE_EYES, (2, 2)) * FACE_SIZE + (0, random.uniform(7, 13))
         for centre in centres.round().astype(int).tolist():
             cv2.ellipse(lenses, centre, axes, 0, 0, 360, 255, cv2.FILLED, cv2.LINE_AA)
         return cls(lenses / 255)
@@ -42,12 +43,12 @@ class Glasses:
 def as_thermal(picture: Pixels, glasses: Glasses | None, random: np.random.Generator) -> Pixels:
     """A small, drifting and noisy 16-bit picture, in which glass is opaque."""
     small = cv2.resize(picture.astype(np.float64), SENSOR, interpolation=cv2.INTER_AREA)
-    heat = picture / (cv2.resize(cv2.GaussianBlur(small, (0, 0), SHADING), yale.SIZE) + 1)
-    heat += cv2.resize(random.normal(0, DRIFT, (3, 3)), yale.SIZE, interpolation=cv2.INTER_CUBIC)
+    heat = picture / (cv2.resize(cv2.GaussianBlur(small, (0, 0), SHADING), FACE_SIZE) + 1)
+    heat += cv2.resize(random.normal(0, DRIFT, (3, 3)), FACE_SIZE, interpolation=cv2.INTER_CUBIC)
     if glasses:
         heat += (GLASS - heat) * glasses.lenses
     shift = np.column_stack([np.eye(2), random.normal(0, SHIFT, 2)])
-    moved = cv2.warpAffine(heat, shift, yale.SIZE, borderMode=cv2.BORDER_REPLICATE)
+    moved = cv2.warpAffine(heat, shift, FACE_SIZE, borderMode=cv2.BORDER_REPLICATE)
     sensed = cv2.resize(cv2.GaussianBlur(moved, (0, 0), BLUR), SENSOR, interpolation=cv2.INTER_AREA)
     counts = 7000 + 1000 * (sensed + random.normal(0, NOISE, sensed.shape))
     return np.asarray(counts).clip(0, 65535).round().astype(np.uint16)
