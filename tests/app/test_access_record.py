@@ -13,6 +13,7 @@ from appliance.app.accounts.login import ReadAccounts, hash_password
 from appliance.app.accounts.operators import SetPassword
 from appliance.app.control import right_to_write
 from appliance.app.door_orders import Lockdown
+from appliance.app.faults.good_config import GoodConfig
 from appliance.app.maintenance import CheckAccessRecord, CreateSite
 from appliance.app.people.visitors import IssuePass
 from appliance.daemon.server import ControlServer
@@ -220,3 +221,22 @@ def test_a_removal_reaches_what_a_restore_has_replaced(interrupted, office):
     else:
         office.remove("Ada")
     assert not any(salt in file for file in office.files().values())
+
+
+def test_a_lost_record_is_written_again_and_logged(office):
+    office.add("Ada", "1")
+    office.folder.access_path.unlink()
+    Doorstep(office).close()
+    office.send(CheckAccessRecord())
+    assert "site.access was damaged or missing" in office("log", status=0).stdout
+
+
+def test_a_restore_over_a_broken_config_keeps_the_rules_that_the_door_last_ran_on(office):
+    office.configure("groups.staff = 'always'")
+    content = saved(office)
+    office.configure("groups.staff = 'never'")
+    GoodConfig.read(office.folder).keep(office.folder)
+    office.configure("groups.staff = ")
+    office.folder.database_path.unlink()
+    assert "the one that the door last ran on" in put_back(office, content)
+    assert office.folder.config().groups["staff"].schedule == "never"

@@ -12,6 +12,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from appliance.app.accounts.login import ReadAccounts, hash_password, password_matches
+from appliance.app.accounts.operators import AddOperator
+from appliance.app.accounts.tokens import AddToken
 from appliance.app.enrolment.command import Enrol
 from appliance.app.models.crops import restored, stored
 from appliance.app.people.visitors import IssuePass
@@ -34,6 +37,7 @@ schedules.office = "Mon-Fri 08:00-18:00"
 groups.staff = "office"
 """
 QUALITY = ShotQuality(merit=0.5, width=80, turn=0, sharpness=1, brightness=200)
+PASSWORD = "drawn at the desk"
 SEEDS = {"Ada": 1, "李雷": 2, "Gone": 3}
 
 
@@ -70,6 +74,8 @@ def store_formats(folder):
     site.change("Ada", staff_id="E-1", add_cards=["11", "12"], valid_from="2020-03-01 08:30+01:00")
     site.change("Ada", lost_cards=["12"])
     site.send(IssuePass(name="Guest", valid_until="2099-12-31", qr=True))
+    site.send(AddOperator(name="desk", role="receptionist", password_hash=hash_password(PASSWORD)))
+    site.send(AddToken(name="hr", role="manager"))
     site("backup", folder / "site.backup", stdin=PASSPHRASE, status=0)
     (folder / "drawn.bundle").unlink()  # The site holds its copy.
 
@@ -83,6 +89,10 @@ def assert_whole(site, release):
         assert site.person("Guest").visitor.qr_digest
         assert site.json("people", "show", "Ada")[0]["shots"][0]["quality"] == QUALITY.model_dump()
         site.remove("Guest")
+    if release not in ("0.1.0", "schema-2"):
+        accounts = site.send(ReadAccounts())
+        assert password_matches(PASSWORD, accounts.operator("desk").password_hash)
+        assert accounts.token("hr").role == "manager"
     with closing(SiteState(site.folder)) as state:
         networks, store = Networks.load(state.bundle), state.store
         assert state.config.door.release_seconds == 3

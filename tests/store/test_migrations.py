@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from appliance.app.accounts.login import ReadAccounts, password_matches
 from appliance.app.control import right_to_write
 from appliance.app.log.queries import CheckLog
 from appliance.app.people.queries import ListPeople
@@ -161,3 +162,15 @@ def test_an_upgrade_killed_at_any_statement_is_done_or_not_begun(tmp_path):
         if not killed:
             break
     assert [key for key, _ in itertools.groupby(versions)] == [1, SCHEMA_VERSION] and versions.count(1) > 20
+
+
+def test_the_consoles_password_becomes_the_first_owners(old):
+    released = (
+        "scrypt$2066fd25c96d3ededd1139207514c208$e0d3ae421aa63ec741de9a2e84d8f9d0c96e13b6dba44cf7b0"
+        "cd7147e7b2a70bf6290f4f74b170c55972008032ca31619ede9c0977ed65066fd210fb3e7dd7c8"
+    )
+    sql(old, f"INSERT INTO settings VALUES ('console_password', '{released}')")
+    (owner,) = old.send(ReadAccounts()).operators
+    assert (owner.name, owner.role) == ("owner", "owner")
+    assert password_matches("the old pässword", owner.password_hash)
+    assert not password_matches("another password", owner.password_hash)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from datetime import date
 from enum import StrEnum
 
 from appliance.domain.errors import ApplianceError
@@ -23,11 +23,6 @@ class DateOrder(StrEnum):
 
 class AmbiguousDate(ApplianceError):
     """A date has several readings, and a `DateOrder` would choose among them."""
-
-
-def day_start(typed: str | None, days_later: int = 0) -> datetime | None:
-    """Local midnight, on or after a typed day."""
-    return datetime.combine(parse_date(typed) + timedelta(days_later), time()) if typed else None
 
 
 def parse_date(typed: str, order: DateOrder | None = None) -> date:
