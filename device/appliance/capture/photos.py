@@ -1,7 +1,10 @@
 """Photos as phones, scanners and editors save them."""
 
 import re
+import threading
 import warnings
+from contextlib import nullcontext
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +19,8 @@ if TYPE_CHECKING:
 
 MAX_PIXELS = 210_000_000  # Above the largest phone sensors.
 MAX_SIDE = 2048  # Larger photos are reduced: a face needs only 112 px.
+LARGE_PIXELS = 13_000_000  # Threads decode only one such photo at a time.
+_DECODING_LARGE = threading.Lock()
 THUMBNAIL_SIDE = 480
 PHOTO_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif"}
@@ -30,20 +35,15 @@ def read_photo(path: Path) -> Pixels:
 
 def read_samples(path: Path) -> Pixels:
     """The upright picture: 8-bit BGR, or one channel that keeps the values of a deeper grey file."""
-    # A camera's frames need neither library, which saves the daemon their memory.
+    _prepare_pillow()
     from PIL import Image, UnidentifiedImageError
-    from pillow_heif import register_heif_opener
 
-    register_heif_opener()
-    Image.MAX_IMAGE_PIXELS = MAX_PIXELS
     try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
-            Image.open(path) as file,
-        ):
+        with Image.open(path) as file:
+            if file.width * file.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
             return _samples(file)
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+    except Image.DecompressionBombError as error:
         raise ApplianceError(f"{path}: larger than {MAX_PIXELS // 10**6} megapixels") from error
     except UnidentifiedImageError as error:
         cause = "not a photo or video that can be read" if path.stat().st_size else "the file is empty"
@@ -53,18 +53,31 @@ def read_samples(path: Path) -> Pixels:
         raise ApplianceError(f"{path}: {cause}") from error
 
 
+@cache
+def _prepare_pillow() -> None:
+    """Not on import: a camera's frames need neither library, which saves the daemon their memory."""
+    from PIL import Image
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener()
+    Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+    # For good, since threads that each set a filter and took it back would undo one another's.
+    warnings.filterwarnings("ignore", module="PIL|pillow_heif")
+
+
 def _samples(image: "Image.Image") -> Pixels:
     from PIL import Image, ImageOps
 
     shrink = max(image.size) / MAX_SIDE
     if shrink > 1:
         image.draft(None, (int(image.width / shrink) or 1, int(image.height / shrink) or 1))
-    deep = image.mode.startswith(("I", "F"))
-    ImageOps.exif_transpose(image, in_place=True)
-    if image.mode != "RGB":
-        image = image.convert("F" if deep else "RGB")
-    if shrink > 1:
-        image.thumbnail((MAX_SIDE, MAX_SIDE), Image.Resampling.BOX)
+    with _DECODING_LARGE if image.width * image.height > LARGE_PIXELS else nullcontext():
+        deep = image.mode.startswith(("I", "F"))
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode != "RGB":
+            image = image.convert("F" if deep else "RGB")
+        if shrink > 1:
+            image.thumbnail((MAX_SIDE, MAX_SIDE), Image.Resampling.BOX)
     if deep:
         return np.asarray(image)
     return np.frombuffer(image.tobytes("raw", "BGR"), np.uint8).reshape(image.height, image.width, 3)

@@ -121,14 +121,14 @@ def _import(client: "Client", reader: "FaceReader", request: "Enrol", root: Path
     folders = [entry for entry in entries_in(root) if entry.is_dir() and entry.name != "__MACOSX"]
     if not folders:
         raise ApplianceError(f"{root}: expected a folder of photos for each person")
-    reader.networks  # noqa: B018  A broken bundle is one error, and not one for each folder.
+    readings = reader.from_each(tracked(folders, "Enrolling"), forgiving=True)
     loose = photos_in(root)
     for photo in loose:
         _skipped(str(photo), "not in a person's folder", as_json)
     enrolled, complete = [], not loose
-    for folder in tracked(folders, "Enrolling"):
+    for folder, outcome in readings:
         try:
-            reading = reader.from_paths([folder], forgiving=True)
+            reading = outcome.result()
             enrolled.append(_store(client, request.model_copy(update={"name": folder.name}), reading, as_json))
         except (ApplianceError, PermissionError) as error:
             _skipped(str(folder), with_cure(error).removeprefix(f"{folder}: "), as_json)

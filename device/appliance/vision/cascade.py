@@ -1,6 +1,8 @@
 """The detector that needs no download: OpenCV's Haar cascade, then a linear regressor for the landmarks."""
 
+import threading
 from importlib.resources import files
+from typing import cast
 
 import cv2
 import numpy as np
@@ -38,7 +40,14 @@ class Cascade:
 
     def __init__(self, landmarks: Network) -> None:
         self._landmarks = landmarks
-        self._haar = cv2.CascadeClassifier(str(files("cv2") / "data" / HAAR_FILE))
+        self._of_thread = threading.local()
+
+    @property
+    def _haar(self) -> cv2.CascadeClassifier:
+        """One for each thread, since it holds the picture that it is searching."""
+        if not hasattr(self._of_thread, "haar"):
+            self._of_thread.haar = cv2.CascadeClassifier(str(files("cv2") / "data" / HAAR_FILE))
+        return cast(cv2.CascadeClassifier, self._of_thread.haar)
 
     def scan(self, image: Pixels, smallest: float) -> list[Face]:
         scale = min(1.0, SCAN_FACE / smallest)

@@ -1,6 +1,7 @@
 """Reading a face for a site. Every way to enrol goes through here, so all use the same networks and calibration."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +14,10 @@ from appliance.app.models.commands import GetBundle
 from appliance.domain.errors import ApplianceError
 from appliance.domain.kinds import Spectrum
 from appliance.domain.shot import NewFace
+from appliance.parallel import in_parallel
 from appliance.recognition.networks import Networks
+
+WORKER_BYTES = 160 * 2**20  # For a photo of 12 megapixels that must be decoded whole. Larger ones take turns.
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,11 @@ class FaceReader:
             raise first.reworded("; ".join(map(str, refused.values()))) from first
         causes = {path: str(error).removeprefix(f"{path}: ") for path, error in refused.items()}
         return FaceReading(session.finish(), causes | session.passed_over)
+
+    def from_each(self, paths: Iterable[Path], forgiving: bool = False) -> Iterator[tuple[Path, Future[FaceReading]]]:
+        """A path for each person, read on all cores. A broken bundle is one error, and not one for each path."""
+        self.networks  # noqa: B018  Loaded here, since only this thread may use the client.
+        return in_parallel(lambda path: self.from_paths([path], forgiving), paths, WORKER_BYTES)
 
     def from_camera(
         self, guide: Callable[[str], None], camera: str | None = None, door: str | None = None

@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterable
 from appliance.app.client import Client
 from appliance.app.models.commands import DescribedShots, GetCrops, ListWithoutTemplate, StoreVectors, SwitchBundle
 from appliance.app.models.crops import restored
-from appliance.arrays import pack
+from appliance.arrays import Vectors, pack
 from appliance.domain.errors import Conflict, Cure
 from appliance.domain.person import Person
+from appliance.domain.shot import Crop
+from appliance.parallel import in_parallel
 from appliance.recognition.generic_faces import MOST_AT_THE_DOOR
 from appliance.recognition.networks import Networks
 
 BATCH = 20  # People stored at a time, while cards wait.
+WORKER_BYTES = 24 * 2**20  # The networks' working memory for one crop, with room to spare.
 
 
 def install(
@@ -39,11 +42,16 @@ def install(
 def describe_again(client: Client, networks: Networks, people: Iterable[Person]) -> list[Person]:
     """Store each shot's own vectors, made from its crop. Gives those who have no crop that the networks can use."""
     lost, batch = [], []
-    for person in people:
-        vectors = {
+
+    def describe(each: tuple[Person, dict[int, Crop]]) -> dict[int, Vectors]:
+        return {
             shot: networks.experts.describe(restored(crop).views(networks.finder.detector), True, MOST_AT_THE_DOOR)
-            for shot, crop in client.send(GetCrops(person=person.id)).items()
+            for shot, crop in each[1].items()
         }
+
+    with_crops = ((person, client.send(GetCrops(person=person.id))) for person in people)
+    for (person, _), described in in_parallel(describe, with_crops, WORKER_BYTES):
+        vectors = described.result()
         if networks.bundle.design.matchers_of({expert for each in vectors.values() for expert in each}):
             packed = {shot: pack(each) for shot, each in vectors.items()}
             batch.append(DescribedShots(person=person.id, revision=person.revision, vectors=packed))
