@@ -31,7 +31,7 @@ def writer(office):
 
 def stored_after(meanwhile, office, writer, text):
     """Whether a draft is stored, when this happens between drafting and storing it."""
-    command = ImportPeople(source="file", consent="forms", steps=planned(office, text).steps)
+    command = ImportPeople(source="file", consent="forms", steps=planned(office, text).steps, actor="importer")
     with writer.locked() as state:
         command.prepare(state, None)
     meanwhile()

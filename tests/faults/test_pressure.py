@@ -17,13 +17,15 @@ from appliance.app.door_orders import GetStatus, Lockdown, TrustClock
 from appliance.app.faults.repeats import ALLOWANCE, RepeatFolder
 from appliance.app.people.commands import RemovePerson
 from appliance.config.wiring import WiegandConfig
+from appliance.daemon import site_watch
 from appliance.daemon.outbox import Outbox
 from appliance.daemon.server import MOST_CLIENTS, ControlServer
-from appliance.domain.errors import Unavailable
+from appliance.domain.errors import StoreFailed, Unavailable
 from appliance.domain.event import Event, EventKind
 from appliance.domain.reasons import Reason
 from appliance.hardware.gpio import WiegandReader
 from appliance.hardware.wiegand import card_bits
+from appliance.store.database import Database
 from support.fake_gpio.board import Board, Request
 from support.hand_driven import HandDriven
 from support.rig import D0, D1, until
@@ -109,6 +111,29 @@ def test_a_card_does_not_wait_for_a_wipe_that_a_reader_holds_up(site):
         assert door.card("1").granted and removal.is_alive()
         reader.rollback()
         removal.join()
+
+
+def test_an_inspection_gives_way_to_a_removal_and_is_made_again(site, monkeypatch):
+    leaver, inspecting, check = site.add("Ben", "2"), threading.Event(), Database.require_sound
+
+    def endless(database):
+        inspecting.set()
+        database.run("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 1e9) SELECT count(*) FROM n")
+        raise StoreFailed("it ran to its end")
+
+    monkeypatch.setattr(site_watch, "REST", 0)
+    with HandDriven(site) as door:
+        monkeypatch.setattr(Database, "require_sound", endless)
+        door.daemon.watch.inspect_soon()
+        watch = threading.Thread(target=door.daemon.watch.look)
+        watch.start()
+        until(inspecting.is_set)
+        door.send(RemovePerson(person=leaver.id))
+        watch.join()
+        assert not door.daemon.watch.faults
+        checked = []
+        monkeypatch.setattr(Database, "require_sound", lambda database: checked.append(check(database)))
+        assert not door.status().faults and checked
 
 
 def test_a_clock_behind_the_log_is_not_trusted_even_after_a_restart(site, monkeypatch):

@@ -46,7 +46,7 @@ class CheckDatabase(Query[int]):
 
     def run(self, state: SiteState) -> int:
         state.store.require_readable()
-        return sum(1 for _ in state.store.people)
+        return len(state.store.people.numbers())
 
 
 class CheckAccessRecord(Query[str]):

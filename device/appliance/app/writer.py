@@ -37,6 +37,7 @@ class SiteWriter:
         self.followers: list[Callable[[set[int], list[Event]], None]] = []
         self._lock = threading.RLock()
         self._tidying = threading.Lock()
+        self.tidying_waits = threading.Event()  # Set while a command waits for a reader of `inspecting`.
         self._ledger_due = self._scrub_due = False
         self._scrubbed = True  # False if a reader kept the last wipe from finishing.
         self.keeper = RecordKeeper(state.store, state.site.access_path, state.site.ledger_path, self.locked)
@@ -135,7 +136,10 @@ class SiteWriter:
 
     def tidy_up(self) -> None:
         """Write the ledger and wipe old pages, where that is due."""
+        if self._ledger_due or self._scrub_due:
+            self.tidying_waits.set()
         with self._tidying:
+            self.tidying_waits.clear()
             with self._lock:
                 ledger, scrub = self._ledger_due, self._scrub_due
                 self._ledger_due = self._scrub_due = False

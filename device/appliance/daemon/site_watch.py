@@ -16,6 +16,7 @@ from appliance.domain.actor import DOOR
 from appliance.domain.errors import ApplianceError, StoreFailed
 from appliance.domain.event import Event, EventKind, EventReason
 from appliance.domain.kinds import SiteAlarm
+from appliance.memory import release_freed_memory
 from appliance.store.vault import Vault
 
 TICK_SECONDS = 1.0
@@ -33,6 +34,7 @@ class SiteWatch:
         self._noting = threading.Lock()
         with writer.locked() as state:
             self._site, self._log, self._key_check = state.site, state.store.log, state.store.database.vault.key_check
+            self._site_store = state.second_store
         self._inode = self._site.database_path.stat().st_ino
         self._rebuilt = "the database had damaged pages, and was rebuilt without them" if rebuilt else None
         self._damage: str | None = None
@@ -113,17 +115,32 @@ class SiteWatch:
         began = time.monotonic()
         self._due_at = began + INSPECTION_SECONDS
         try:
-            with self._writer.inspecting() as store:
-                store.database.require_sound()
-                if store.log.end < self._newest:
-                    self._writer.halted = f"{store.database.path}: overwritten with an older copy while the daemon ran"
-                self._newest = store.log.end
-                damage = store.damage()
-            self._unsound, self._damage = None, str(damage) if damage else None
+            if self._check_pages():
+                with self._site_store() as store:  # It reads one person at a time, and so holds up no erasure.
+                    damage = store.damage()
+                self._unsound, self._damage = None, str(damage) if damage else None
+            else:
+                self.inspect_soon()
         except ApplianceError as error:
             self._unsound = str(error)
+        release_freed_memory()  # After this, and after whatever has changed the database.
         took = time.monotonic() - began
         self._rested_at = began + REST * took * (took > LEAST_RESTED)
+
+    def _check_pages(self) -> bool:
+        """False if it was broken off for a command, such as a removal that must wipe old pages."""
+        with self._writer.inspecting() as store:
+            store.database.give_way(self._writer.tidying_waits.is_set)
+            try:
+                store.database.require_sound()
+            except StoreFailed:
+                if self._writer.tidying_waits.is_set():
+                    return False
+                raise
+            if store.log.end < self._newest:
+                self._writer.halted = f"{store.database.path}: overwritten with an older copy while the daemon ran"
+            self._newest = store.log.end
+        return True
 
     def _catch_up(self) -> None:
         self._writer.catch_up()

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +18,7 @@ from appliance.store.log.index import LogSearch, first_misindexed
 LOG_START, LOG_END = "log_start", "log_end"
 LATEST_TIME = "latest_time"  # A setting: the latest time that any entry bears, wherever it stands in the log.
 WAITING = "unlogged"  # Begins the names of settings that each hold a batch of entries.
-BATCH = 400
+BATCH = 100  # No fewer than `RecordKeeper`'s, past which the writer looks for batches that wait.
 # The log is read a stretch at a time, since a long reader would hold up an erasure.
 STRETCH = 5000
 _COLUMNS = "sequence, id, time, door, actor, event, attempt, granted, reason, person, claimed, nearest, details"
@@ -65,19 +66,19 @@ class AuditLog:
         own = (event.time for event in events if event.door in (None, self.door))  # Another door's clock may be wrong.
         return self._append([self._as_row(event) for event in events], max(own, default=0))
 
-    def drafted(self) -> list[str]:
-        """Every entry without its place in the chain, in batches, for `add_drafted` of another log."""
+    def drafted(self, actor: str, now: float) -> list[tuple[str, str]]:
+        """Every entry as this actor's and with this time, in batches, for `add_drafted` of another log."""
         rows = self._database.run(f"SELECT {_COLUMNS.removeprefix('sequence, ')} FROM log ORDER BY sequence")
-        return [json.dumps(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH)]
+        batches = {f"{WAITING} {now:020.6f} {at:06}": rows[at : at + BATCH] for at in range(0, len(rows), BATCH)}
+        sign = self._database.vault.sign
+        return [(name, sign(name, json.dumps([actor, now, batch]))) for name, batch in batches.items()]
 
-    def add_drafted(self, batches: Sequence[str], actor: str, now: float) -> None:
-        """As this actor's, and with this time. Chaining and indexing are slow, so only the first batch is added.
+    def add_drafted(self, batches: Sequence[tuple[str, str]]) -> None:
+        """Chaining and indexing are slow, so only the first batch is added.
 
         The others are stored as signed settings in the same transaction, and wait there for `add_waiting`.
         """
-        for index, batch in enumerate(batches):
-            name = f"{WAITING} {now:020.6f} {index:06}"
-            self._database.set(name, self._database.vault.sign(name, f"[{json.dumps(actor)}, {now!r}, {batch}]"))
+        self._database.insert("settings", batches)
         self.add_waiting()
 
     def add_waiting(self) -> bool:
@@ -155,6 +156,11 @@ class AuditLog:
 
     def check(self) -> LogCheck:
         """The door may add entries meanwhile, and retention may drop some."""
+        with closing(Database(self._database.path, self._database.vault)) as second, ThreadPoolExecutor(1) as beside:
+            return self._check(lambda span: beside.submit(first_misindexed, second, span))
+
+    def _check(self, check_index: Callable[[range], Future[int | None]]) -> LogCheck:
+        """SQLite checks each stretch of the index on another core, while Python follows the chain."""
         count, faults, reached, misindexed = 0, [], (0, b""), None
         while True:
             with self._database.reading():
@@ -167,13 +173,14 @@ class AuditLog:
                 )
             if not rows:
                 break
-            misindexed = misindexed or first_misindexed(self._database, range(rows[0][0], min(rows[-1][0], 2**62) + 1))
+            index = check_index(range(rows[0][0], min(rows[-1][0], 2**62) + 1))
             for *row, chain in rows:
                 if row[0] > reached[0] + 1:
                     faults.append(_missing(reached[0] + 1, row[0] - 1))
                 elif chain != self._database.vault.link(reached[1], row):
                     faults.append(f"entry {row[0]} has been altered, or does not follow the one before it")
                 count, reached = count + 1, (row[0], chain)
+            misindexed = misindexed or index.result()
         if start is None or end is None:
             faults.append(f"the record of where the log {'ends' if start else 'starts'} has been altered")
         elif end[0] > reached[0]:

@@ -2,8 +2,9 @@
 
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,6 +16,8 @@ from appliance.store.vault import Vault
 Parameters: TypeAlias = Sequence[object] | Mapping[str, object]
 SCHEMA_VERSION = len(STEPS)
 BUSY_SECONDS = 5
+ROWS_AT_ONCE = 100
+STEPS_BETWEEN_LOOKS = 100_000  # Of SQLite's own, which take about a millisecond.
 UNWRITABLE = "; the disk may be full, read-only or failing, or the file another user's", Cure.RUN_DOCTOR
 ADVICE: dict[int, tuple[str, Cure | None]] = {
     sqlite3.SQLITE_FULL: ("; free some space", None),
@@ -132,13 +135,19 @@ class Database:
         with self._translating():
             self._connection.executemany(statement, rows)
 
-    def insert(self, table: str, rows: Sequence[Sequence[object]]) -> None:
-        if rows:
-            self.run_many(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+    def insert(self, table: str, rows: Iterable[Sequence[object]]) -> None:
+        """Many to a statement, which is quicker, and lets other threads run meanwhile."""
+        rows = iter(rows)
+        while some := list(islice(rows, ROWS_AT_ONCE)):
+            marks = f"({', '.join('?' * len(some[0]))})"
+            self.run(f"INSERT INTO {table} VALUES {', '.join([marks] * len(some))}", [*chain.from_iterable(some)])
 
     def copy_table(self, source: "Database", table: str) -> None:
-        marks = ", ".join("?" * len(self.run(f"PRAGMA table_info({table})")))
-        self.run_many(f"INSERT INTO {table} VALUES ({marks})", source.stream(f"SELECT * FROM {table}"))
+        self.insert(table, source.stream(f"SELECT * FROM {table}"))
+
+    def give_way(self, wanted: Callable[[], bool]) -> None:
+        """From now on a long statement fails as soon as this is true."""
+        self._connection.set_progress_handler(wanted, STEPS_BETWEEN_LOOKS)
 
     def require_sound(self) -> None:
         if self.value("PRAGMA quick_check") != "ok":

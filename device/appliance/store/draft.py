@@ -9,6 +9,7 @@ from typing import Any
 from appliance.store.database import Database
 from appliance.store.faces import FACE_TABLES
 from appliance.store.store import Store
+from appliance.store.vault import NONCE_BYTES
 
 COPIED_WHOLE = ("settings", "people", "records", "handles")
 _AMONG = "person IN (SELECT value FROM json_each(?))"
@@ -20,8 +21,8 @@ class Basis:
 
     bundle: str | None
     highest: int
-    handles: list[Any]
-    records: list[Any]  # Of those whom it changes.
+    handles: str | None
+    records: str | None  # Of those whom it changes, the nonces, which are new at each save.
     templates: list[Any]  # How many there are, and the newest.
 
     @classmethod
@@ -29,8 +30,12 @@ class Basis:
         return cls(
             bundle=database.setting("bundle"),
             highest=database.value("SELECT coalesce(max(number), 0) FROM people"),
-            handles=database.run("SELECT * FROM handles ORDER BY digest, person"),
-            records=database.run(f"SELECT * FROM records WHERE {_AMONG} ORDER BY person", [json.dumps([*changed])]),
+            # Each as one text, which is ten times as quick to read as its rows.
+            handles=database.value("SELECT group_concat(hex(digest) || person) FROM handles"),
+            records=database.value(
+                f"SELECT group_concat(person || hex(substr(sealed, 1, {NONCE_BYTES}))) FROM records WHERE {_AMONG}",
+                [json.dumps([*changed])],
+            ),
             templates=database.run("SELECT count(*), max(rowid) FROM main.templates"),
         )
 
@@ -49,6 +54,7 @@ class Draft:
         database.run("PRAGMA temp_store = MEMORY")
         with database.reading():
             self._basis = Basis.of(database, changed)
+            self._handles = set(database.stream("SELECT * FROM handles"))
             for table in (*COPIED_WHOLE, *FACE_TABLES, "log"):
                 _shadow(database, table)
             for table in COPIED_WHOLE:
@@ -58,10 +64,10 @@ class Draft:
                     f"INSERT INTO temp.{table} SELECT * FROM main.{table} WHERE {_AMONG}", [json.dumps([*faces])]
                 )
 
-    def finish(self) -> None:
+    def finish(self, actor: str, now: float) -> None:
         """Read the difference, after which the draft's connection may be closed."""
         database, basis = self._store.database, self._basis
-        before, after = set(basis.handles), set(database.run("SELECT * FROM handles"))
+        before, after = self._handles, set(database.stream("SELECT * FROM handles"))
         self._dropped_handles = sorted(before - after)
         self._added = {
             "people": database.run("SELECT * FROM people WHERE number > ? ORDER BY number", [basis.highest]),
@@ -72,9 +78,9 @@ class Draft:
             "handles": sorted(after - before),
             **{table: database.run(f"SELECT * FROM {table}") for table in FACE_TABLES},
         }
-        self._entries = self._store.log.drafted()
+        self._entries = self._store.log.drafted(actor, now)
 
-    def store_in(self, store: Store, actor: str, now: float) -> bool:
+    def store_in(self, store: Store) -> bool:
         """Within the caller's transaction. False, with nothing written, if what it relies on has changed."""
         database = store.database
         if Basis.of(database, self._changed) != self._basis:
@@ -85,7 +91,7 @@ class Draft:
             database.run(f"DELETE FROM {table} WHERE {_AMONG}", [json.dumps([*self._faces])])
         for table, rows in self._added.items():
             database.insert(table, rows)
-        store.log.add_drafted(self._entries, actor, now)
+        store.log.add_drafted(self._entries)
         return True
 
 

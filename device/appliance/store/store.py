@@ -1,5 +1,6 @@
 """The parts of one open database."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -74,10 +75,13 @@ class Store:
         records, faces = [], []
         for number in self.people.numbers():
             with self.database.reading():  # For one person at a time, since a long reader holds up an erasure.
-                if self.people.is_damaged(number):
-                    records.append(number)
-                elif (person := self.people.by_number(number)) and self.faces.is_damaged(person):
+                person = None
+                with suppress(StoreFailed):
+                    person = self.people.by_number(number)
+                if person and self.faces.is_damaged(person):
                     faces.append(number)
+                elif not person and self.people.is_damaged(number):
+                    records.append(number)
         return Damage(tuple(records), tuple(faces))
 
     def close(self) -> None:

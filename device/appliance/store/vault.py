@@ -13,6 +13,7 @@ from appliance.domain.errors import Cure, StoreFailed
 
 KEY_BYTES = 32
 NONCE_BYTES = 12
+_as_json = json.JSONEncoder(default=repr, check_circular=False).encode
 
 
 class Vault:
@@ -44,7 +45,7 @@ class Vault:
 
     def link(self, previous: bytes, row: Sequence[object]) -> bytes:
         """The next link of the log's chain."""
-        return self.digest("log", previous + json.dumps(row, default=repr).encode())
+        return self.digest("log", previous + _as_json(row).encode())
 
     def sign(self, name: str, value: str) -> str:
         """A setting's value, followed by a proof that the key's holder wrote it."""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from typing import Self
 
 from pydantic import PrivateAttr
 
@@ -13,7 +14,7 @@ from appliance.app.running_door import RunningDoor
 from appliance.app.state import SiteState
 from appliance.app.transaction import Transaction
 from appliance.config.file import Config
-from appliance.domain.actor import DOOR, Permission
+from appliance.domain.actor import DOOR, Actor, Permission
 from appliance.domain.checked import Checked
 from appliance.domain.errors import ApplianceError
 from appliance.domain.event import EventKind, FieldChange
@@ -58,9 +59,13 @@ class ImportPeople(Command[bool]):
     source: str
     consent: str | None
     steps: tuple[ImportStep, ...]
+    actor: str = DOOR  # Known before the site is locked, so that the log's entries can be made ready.
 
     _draft: Draft = PrivateAttr()
     _drafted: Transaction = PrivateAttr()
+
+    def as_sent_by(self, actor: Actor) -> Self:
+        return self.model_copy(update={"actor": actor.name})
 
     def prepare(self, state: SiteState, door: RunningDoor | None) -> None:
         known = [step for step in self.steps if step.person]
@@ -70,16 +75,18 @@ class ImportPeople(Command[bool]):
                 copy.gallery  # noqa: B018  Loaded now, since a draft holds only the faces that it changes.
             faces = [step.number for step in known if step.changes_face]
             self._draft = Draft(copy.store, [step.number for step in known], faces)
-            self._drafted = Transaction(copy, DOOR)
+            self._drafted = Transaction(copy, self.actor)
             with copy.store.database.reading():
                 self._write(self._drafted)
-            self._draft.finish()
+            now = time.time()
+            self._draft.finish(self.actor, now)
+            self._drafted.events = [event.model_copy(update={"time": now}) for event in self._drafted.events]
 
     def run(self, transaction: Transaction) -> bool:
-        drafted, actor, now = self._drafted, transaction.actor, time.time()
-        if not self._draft.store_in(transaction.store, actor, now):
+        drafted = self._drafted
+        if not self._draft.store_in(transaction.store):
             return False
-        transaction.events += [event.model_copy(update={"actor": actor, "time": now}) for event in drafted.events]
+        transaction.events += drafted.events
         transaction.touched |= drafted.touched
         transaction.records_only |= drafted.records_only
         transaction.roll_changed, transaction.erased = drafted.roll_changed, drafted.erased
