@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from appliance.cli.main import app as door_app
+from appliance.cli.main import door_commands
 from appliance.config.file import STARTER, Config
 from appliance_training.cli import app as workstation_app
 from support.sites import staged
@@ -30,7 +30,7 @@ def commands_in(text):
 
 
 def root_command():
-    command = typer.main.get_command(door_app)
+    command = typer.main.get_command(door_commands())
     command.commands |= typer.main.get_command(workstation_app).commands
     return command
 

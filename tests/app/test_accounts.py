@@ -18,8 +18,9 @@ from appliance.app.backup.restore import RestoreBackup
 from appliance.app.catalogue import REQUESTS
 from appliance.app.enrolment.command import Enrol
 from appliance.app.people.disclosure import ExportPerson
-from appliance.domain.actor import RIGHTS, Role
+from appliance.domain.actor import RIGHTS
 from appliance.domain.errors import ApplianceError, Conflict, Forbidden
+from appliance.domain.kinds import Role
 from appliance.domain.operator import Operator, clean_login
 from support.sites import one_error
 

@@ -123,7 +123,8 @@ def test_the_head_enrols_at_a_doors_camera_and_gets_its_pictures_of_attempts(new
 def test_a_single_door_loads_none_of_it(builtin_site):
     script = """
 import sys
-from appliance.cli.main import app
+from appliance.cli.main import door_commands
+door_commands()
 from appliance.app.site import Site
 from appliance.daemon.daemon import Daemon
 with Daemon(Site.default(), "none", []) as daemon:

@@ -117,6 +117,3 @@ def _passphrase(file: Path | None, confirm: bool) -> str:
         return str(typer.prompt("Passphrase", hide_input=True, err=True))
     with file.open("rb") if file else nullcontext(sys.stdin.buffer) as source:
         return read_passphrase(source, str(file or "standard input"))
-
-
-COMMANDS = (backup, restore)

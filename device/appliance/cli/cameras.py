@@ -169,6 +169,3 @@ def _save_picture(path: Path, picture: "Pixels") -> None:
     from appliance.files import write_whole
 
     write_whole(path, cv2.imencode(path.suffix, picture)[1].tobytes())
-
-
-COMMANDS = (cameras, calibrate, record)

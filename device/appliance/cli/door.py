@@ -1,6 +1,7 @@
 """Running the door, and giving it orders."""
 
 import signal
+import sys
 import time
 from contextlib import suppress
 from enum import StrEnum
@@ -10,7 +11,6 @@ import typer
 
 from appliance.cli.options import AtDoorOption, read_pin, say_confirmation, site_client, the_site
 from appliance.cli.output import JsonOption, say, say_json, say_table, warn
-from appliance.domain.actor import DOOR
 from appliance.domain.errors import ApplianceError
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ def run(
     from appliance.app.log.zone import site_zone
     from appliance.daemon.daemon import Daemon
     from appliance.domain import wording
+    from appliance.domain.actor import DOOR
     from appliance.domain.event import EventKind
 
     zone = site_zone(the_site())
@@ -58,6 +59,7 @@ def run(
                 where = f" [{event.door}]" * (event.door != DOOR)
                 say(f"{zone.stamp(event.time, '%H:%M:%S')}{where} {wording.sentence(event)}")
 
+    sys.setswitchinterval(0.0005)  # A card waits this long at each query, while another thread is busy with an import.
     with Daemon(the_site(), camera, [show]) as daemon:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: daemon.stop())
@@ -213,6 +215,3 @@ def relock() -> None:
     from appliance.daemon import relay
 
     say("Locked." if relay.relock(the_site()) else "No relay has been driven on this site.")
-
-
-COMMANDS = (run, present, cards, status, unlock, lockdown, trust_clock, reload, relock)

@@ -136,9 +136,6 @@ def picture(
         say(f"Saved as {out}. That copy is not encrypted, and is not erased with the others.")
 
 
-COMMANDS = (log, report, picture)
-
-
 def _check(client: "Client", as_json: bool) -> None:
     from appliance.app.log.queries import CheckLog
 

@@ -1,14 +1,14 @@
 """The `appliance` command."""
 
+import gc
 import os
 import signal
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from appliance.cli import backup, cameras, demo, doctor, door, enroll, fleet, log, models, people, verify, visitors
-from appliance.cli.accounts import console, operators, tokens
 from appliance.cli.cures import with_cure
 from appliance.cli.output import say, warn
 from appliance.domain.errors import ApplianceError
@@ -23,33 +23,49 @@ EXTRAS = {
     "webhooks": ("standardwebhooks",),
 }
 
-app = typer.Typer(
-    help="A face-verification door terminal.\n\nExample: appliance demo",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in (
-    models.init,
-    enroll.enroll,
-    verify.verify,
-    *door.COMMANDS,
-    *cameras.COMMANDS,
-    doctor.doctor,
-    verify.bench,
-    *log.COMMANDS,
-    *backup.COMMANDS,
-    demo.demo,
-):
-    app.command()(command)
-app.add_typer(people.app, name="people")
-app.add_typer(visitors.app, name="visitors")
-app.add_typer(models.app, name="models")
-app.add_typer(console.app, name="console")
-app.add_typer(fleet.app, name="fleet")
-app.add_typer(operators.app, name="operators")
-app.add_typer(tokens.app, name="tokens")
+# The module of each, in the order of the help. A command is the function of its name, and a group the module's `app`.
+COMMANDS = {
+    "init": "models",
+    "enroll": "enroll",
+    "verify": "verify",
+    **dict.fromkeys(("run", "present", "cards", "status", "unlock", "lockdown"), "door"),
+    **dict.fromkeys(("trust-clock", "reload", "relock"), "door"),
+    **dict.fromkeys(("cameras", "calibrate", "record"), "cameras"),
+    "doctor": "doctor",
+    "bench": "verify",
+    **dict.fromkeys(("log", "report", "picture"), "log"),
+    **dict.fromkeys(("backup", "restore"), "backup"),
+    "demo": "demo",
+}
+GROUPS = {
+    "people": "people",
+    "visitors": "visitors",
+    "models": "models",
+    "console": "accounts.console",
+    "fleet": "fleet",
+    "operators": "accounts.operators",
+    "tokens": "accounts.tokens",
+}
+
+
+def door_commands(only: str | None = None) -> typer.Typer:
+    """All of them, or the one that is about to run, which then starts sooner."""
+    app = typer.Typer(
+        help="A face-verification door terminal.\n\nExample: appliance demo",
+        callback=_options,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for name, place in (COMMANDS | GROUPS).items():
+        if only in (None, name):
+            module = import_module(f"appliance.cli.{place}")
+            if name in GROUPS:
+                app.add_typer(module.app, name=name)
+            else:
+                app.command(name)(getattr(module, name.replace("-", "_")))
+    return app
 
 
 def _show_version(asked: bool) -> None:
@@ -60,7 +76,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the release.")] = False,
 ) -> None:
@@ -69,11 +84,13 @@ def _options(
 
 def main() -> None:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # Its failures are reported in our own words.
-    # The matrices at a door are small, and idle worker threads cost memory and start-up time.
-    if sys.argv[1:2] and sys.argv[1] in _own_commands():
+    if sys.argv[1:2] and sys.argv[1] in COMMANDS | GROUPS:
+        # The matrices at a door are small, and idle worker threads cost memory and start-up time.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        app = door_commands(only=sys.argv[1])
     else:
-        _add_workstation_commands()
+        app = door_commands()
+        _add_workstation_commands(app)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     if signal.getsignal(signal.SIGINT) == signal.default_int_handler:
@@ -90,14 +107,11 @@ def main() -> None:
         extra = next((extra for extra, packages in EXTRAS.items() if package in packages), None)
         cure = f"in the project's folder, run `pip install '.[{extra}]'`" if extra else "install the package again"
         _fail(f"this needs {package}, which is not installed: {cure}")
+    finally:
+        gc.freeze()  # Collecting every object on the way out would take a tenth of a short command's time.
 
 
-def _own_commands() -> set[str | None]:
-    commands = {entry.name or getattr(entry.callback, "__name__", None) for entry in app.registered_commands}
-    return commands | {group.name for group in app.registered_groups}
-
-
-def _add_workstation_commands() -> None:
+def _add_workstation_commands(app: typer.Typer) -> None:
     """Found through an entry point, so that the door's code never imports the workstation's."""
     from importlib.metadata import entry_points
 

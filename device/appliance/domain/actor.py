@@ -5,6 +5,7 @@ from enum import StrEnum, auto
 from pydantic import Field
 
 from appliance.domain.checked import Checked
+from appliance.domain.kinds import Role
 
 
 class Permission(StrEnum):
@@ -23,15 +24,6 @@ class Permission(StrEnum):
     VIEW_PICTURES = auto()  # Of attempts.
     MANAGE_OPERATORS = auto()  # And tokens.
     MANAGE_SITE = auto()  # Bundles, backups, the rest of the config, and the installer's tools.
-
-
-class Role(StrEnum):
-    """What an operator or a token may do. Each role may do all that those before it may."""
-
-    viewer = auto()
-    receptionist = auto()
-    manager = auto()
-    owner = auto()
 
 
 _VIEWER = frozenset({Permission.LOG_IN, Permission.OWN_LOGIN, Permission.VIEW})

@@ -1,5 +1,6 @@
 """Names that the config, the manifest, the store and the command line share."""
 
+from enum import StrEnum, auto
 from typing import Literal, TypeAlias, get_args
 
 Spectrum: TypeAlias = Literal["visible", "nir", "thermal"]
@@ -16,3 +17,12 @@ SiteAlarm: TypeAlias = Literal[
 ]
 ALARMS: tuple[Alarm | SiteAlarm, ...] = (*get_args(Alarm), *get_args(SiteAlarm))
 Cause: TypeAlias = Literal["fire", "exit button", "grant", "unlock order", "free access"]
+
+
+class Role(StrEnum):
+    """What an operator or a token may do. Each role may do all that those before it may."""
+
+    viewer = auto()
+    receptionist = auto()
+    manager = auto()
+    owner = auto()

@@ -7,10 +7,11 @@ from typing import Annotated, TypeAlias
 
 from pydantic import Field
 
-from appliance.domain.actor import RIGHTS, Actor, Role
+from appliance.domain.actor import RIGHTS, Actor
 from appliance.domain.checked import Checked
 from appliance.domain.credential import SecretHash
 from appliance.domain.errors import ApplianceError, NotFound
+from appliance.domain.kinds import Role
 
 FIRST_OWNER = "owner"  # The name that `console password` gives.
 MOST_ACCOUNTS = 500  # Operators and tokens together.

@@ -7,11 +7,12 @@ from pydantic import Field
 from appliance.app.request import LocalCommand, Query
 from appliance.app.state import SiteState
 from appliance.app.transaction import Transaction
-from appliance.domain.actor import Actor, Permission, Role
+from appliance.domain.actor import Actor, Permission
 from appliance.domain.checked import Checked
 from appliance.domain.credential import SecretHash
 from appliance.domain.errors import ApplianceError, Conflict, Forbidden
 from appliance.domain.event import Event, EventKind, FieldChange
+from appliance.domain.kinds import Role
 from appliance.domain.operator import FIRST_OWNER, MOST_ACCOUNTS, Accounts, Operator, TotpSecret, clean_login
 
 

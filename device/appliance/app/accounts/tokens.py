@@ -11,10 +11,11 @@ from appliance.app.accounts.operators import require_room
 from appliance.app.request import LocalCommand, Query
 from appliance.app.state import SiteState
 from appliance.app.transaction import Transaction
-from appliance.domain.actor import Permission, Role
+from appliance.domain.actor import Permission
 from appliance.domain.checked import Checked
 from appliance.domain.errors import Conflict, NotFound
 from appliance.domain.event import Event, EventKind
+from appliance.domain.kinds import Role
 from appliance.domain.operator import Accounts, Token, clean_login, token_digest
 
 PREFIX = "door_"  # So that a leaked token is easy to search for, and never starts like an option.

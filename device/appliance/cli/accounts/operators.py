@@ -10,8 +10,8 @@ import typer
 from appliance.cli.accounts.console import new_password_hash, require_console
 from appliance.cli.options import site_client
 from appliance.cli.output import JsonOption, say, say_json, say_table, warn
-from appliance.domain.actor import Role
 from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Role
 
 app = typer.Typer(help="Say who may log in to the console.\n\nExample: appliance operators list", no_args_is_help=True)
 Name = Annotated[str, typer.Argument(help="The log shows it with all that they do.")]

@@ -14,8 +14,9 @@ from appliance.app.accounts.operators import (
     RemoveOperator,
 )
 from appliance.app.accounts.tokens import AddToken, ListTokens, NewToken, RevokeToken, TokenSummary
-from appliance.domain.actor import Permission, Role
+from appliance.domain.actor import Permission
 from appliance.domain.checked import Checked
+from appliance.domain.kinds import Role
 from appliance.web.api.routing import Body, operation
 from appliance.web.context import client
 

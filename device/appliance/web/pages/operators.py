@@ -5,8 +5,9 @@ from flask import Blueprint, Response, g, render_template, request, url_for
 from appliance.app.accounts.login import PASSWORD_LENGTH, hash_password
 from appliance.app.accounts.operators import AddOperator, ChangeOperator, ListOperators, LoginChange, RemoveOperator
 from appliance.app.accounts.tokens import AddToken, ListTokens, RevokeToken
-from appliance.domain.actor import Permission, Role
+from appliance.domain.actor import Permission
 from appliance.domain.errors import ApplianceError
+from appliance.domain.kinds import Role
 from appliance.web.context import client, go_to, needs
 
 pages = Blueprint("operators", __name__)
