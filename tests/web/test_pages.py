@@ -277,7 +277,7 @@ def test_only_one_request_waits_for_a_stalled_camera(monkeypatch):
         return picture
 
     monkeypatch.setattr(live_view, "client", lambda: SimpleNamespace(send=stall))
-    shared = live_view.SharedPicture()
+    shared = live_view.SharedPicture(None)
     with ThreadPoolExecutor() as pool:
         first = pool.submit(shared.get)
         asked.wait(PATIENCE)
