@@ -17,6 +17,7 @@ from appliance.domain.reasons import Reason
 from appliance.fleet import messages
 from appliance.fleet.channel import Channel
 from appliance.fleet.connection import ask, connect
+from appliance.fleet.head import allowance
 from appliance.fleet.head.door_sync import DoorSync
 from appliance.fleet.messages import Order
 from support.building import eventually, logged
@@ -163,3 +164,20 @@ def test_a_record_with_terms_of_a_later_release_admits_nobody_and_spares_the_oth
     building.settle()
     assert (lab.card("1"), lab.card("2")) == (Reason.UNKNOWN_CARD, Reason.CREDENTIAL)
     assert "later release" in building.health()["lab"].faults[0]
+
+
+def test_a_door_that_floods_the_log_is_named_and_slowed_and_still_hears_revocations(building, monkeypatch):
+    monkeypatch.setattr(allowance, "MOST_BYTES", 1)
+    monkeypatch.setattr(allowance, "BYTES_A_SECOND", 0)
+    building.office.add("Ada", "1", groups=["science"])
+    lab = building.add("lab")
+    eventually(lambda: building.confirmation().confirmed and building.health()["lab"].people == 1)
+    eventually(lambda: "far more than a door should" in str(building.health()["lab"].faults))
+    building.office.remove("Ada")
+    eventually(lambda: lab.card("1") == Reason.UNKNOWN_CARD)
+    eventually(lambda: building.health()["lab"].unread)
+
+    monkeypatch.setattr(allowance, "MOST_BYTES", 10**6)
+    monkeypatch.setattr(allowance, "BYTES_A_SECOND", 10**6)
+    building.settle()
+    eventually(lambda: not building.health()["lab"].faults)

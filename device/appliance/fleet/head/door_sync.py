@@ -24,6 +24,7 @@ from appliance.domain.errors import ApplianceError, Unavailable
 from appliance.domain.event import Event
 from appliance.fleet.channel import Channel, Forged, parsed
 from appliance.fleet.connection import ANSWER_SECONDS, LINK_ERRORS, ask
+from appliance.fleet.head.allowance import LogAllowance
 from appliance.fleet.head.directory import Directory
 from appliance.fleet.head.intake import Bookmark, Intake
 from appliance.fleet.head.outbox import Outbox
@@ -86,6 +87,7 @@ class DoorSync:
         self._bundle = ""
         self._groups: frozenset[str] | None = None  # Those that named this door when everyone was last considered.
         self._read_before = 0
+        self._allowance = LogAllowance()
         self._in_step = False  # Whether the session is good for sending.
         self._calling = False  # Whether the door may be there to be compared.
         self._moved_at = 0.0
@@ -295,6 +297,7 @@ class DoorSync:
         while self._in_step and (report := self._report) and (progress := self.progress):
             if report.log_end == self._bookmark.cursor.sequence:
                 return
+            self._allowance.require_room()
             page = await self._ask(client, ReadLog(after=self._bookmark.cursor), LogPage)
             before = self._bookmark.cursor
             if page.entries or page.went_back or page.end > before.sequence:
@@ -316,6 +319,7 @@ class DoorSync:
             self._bookmark = self._bookmark.model_copy(update={"pictured": max(after + 1, min(found.through, through))})
 
     def _take_page(self, page: LogPage, progress: Progress) -> None:
+        self._allowance.spend(page)
         with self._shared.writer.transaction(f"door {self.door.name}") as transaction:
             intake = Intake(transaction, self.door, progress.known, self._bookmark)
             bookmark = intake.take(page)
