@@ -172,7 +172,7 @@ class Doctor:
         dated = any(person.valid_from or person.valid_until for person in self.client.send(ListPeople()))
         if dated or set(config.schedules_used().values()) - {ALWAYS, NEVER}:
             raise ApplianceError("not trusted, so schedules are closed and people with dates are kept out")
-        return "not trusted; no schedule or date depends on it, but the log's times may be wrong and nothing expires"
+        return "not trusted; no schedule or date depends on it, but the log's times may be wrong"
 
     def _strict_gpiod(self) -> str:
         if not self.site.config().lock.line:
