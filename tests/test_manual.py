@@ -15,7 +15,7 @@ from appliance_training.cli import app as workstation_app
 from support.sites import staged
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -64,7 +64,8 @@ def test_commands_settings_and_links_are_valid(page, monkeypatch):
         Config.model_validate(tomllib.loads(block.replace('"..."', f'"{"0123456789abcdef"[::-1] * 2}"')))
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / name if name else page
-        headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+        assert target.is_file()
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else ()
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
 
 
