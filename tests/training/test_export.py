@@ -17,6 +17,8 @@ from appliance.recognition.bundle import Bundle, builtin_path, example_path
 from appliance.recognition.networks import Networks
 from appliance.runtime import Network
 from appliance.vision.normalise import planes
+from appliance_training.calibrate import FEWEST_DECADES, measurable
+from appliance_training.datasets.crops import learners_and_unseen
 from appliance_training.datasets.faces import LeftOut
 from appliance_training.datasets.model import Condition, DataSet, Sample
 from appliance_training.datasets.standins import simulate
@@ -25,7 +27,7 @@ from appliance_training.evaluation.pairs import read_pairs
 from appliance_training.export import network
 from appliance_training.export.assemble import export
 from appliance_training.export.method import Method
-from appliance_training.export.thresholds import matcher_from
+from appliance_training.export.thresholds import PEOPLE_FOR_THRESHOLDS, matcher_from
 from appliance_training.fusion.door import REGIONS, DoorStudy
 from appliance_training.fusion.eigenspace import EigenspaceFusion
 from appliance_training.fusion.genetic import Settings
@@ -178,6 +180,12 @@ def test_a_network_that_tells_nobody_apart_is_refused(orl):
     graph = affine_graph(np.random.default_rng(0).normal(size=(3 * 112 * 112, 4)), np.zeros(4), [(3, 112, 112)])
     with pytest.raises(ApplianceError, match=r"does not tell these people apart: at best \d+"):
         network.calibrate_network("mine", graph, network.AS_IT_IS, dataset, None, LeftOut(), silent)
+
+
+@pytest.mark.parametrize("count", range(PEOPLE_FOR_THRESHOLDS - 1, PEOPLE_FOR_THRESHOLDS + 3))
+def test_export_asks_for_just_enough_people(count):
+    _, unseen = learners_and_unseen(Path(), np.arange(count).astype(str), seed=0)
+    assert (measurable(10**6, len(unseen)) >= FEWEST_DECADES) == (count >= PEOPLE_FOR_THRESHOLDS)
 
 
 def test_a_few_people_calibrate_only_so_far_however_many_pictures_they_have():

@@ -16,6 +16,7 @@ from appliance.recognition.notes import SUFFIX, notes_of
 from appliance_training.export.method import Method
 from appliance_training.export.thresholds import (
     LEAST_GAIN,
+    PEOPLE_FOR_THRESHOLDS,
     WEAK_CLAIM_RATE,
     can_calibrate,
     fair_scores,
@@ -115,7 +116,7 @@ def _fused(
     made = claims(described, {name: name for name in experts})
     label = " + ".join(experts)
     if made is None or not can_calibrate(made):
-        tell(f"{label}: too few people were left unseen to set thresholds; collect 22 or more in all")
+        tell(f"{label}: too few people were left unseen to set thresholds; collect {PEOPLE_FOR_THRESHOLDS} or more")
         return None
     rate = incumbent.claim_rate if incumbent else WEAK_CLAIM_RATE
     missed = misses_at(made, fair_scores(made, rule or "weighted"), rate)

@@ -13,6 +13,7 @@ from appliance_training.trials import Claims
 STRONG_CLAIM_RATE, WEAK_CLAIM_RATE = 1e-4, 1e-2
 MOST_SVM_SCORES = 50_000
 LEAST_GAIN = 0.9  # A method gets a vote when it leaves under this share of the misses.
+PEOPLE_FOR_THRESHOLDS = 23  # The fewest of whom training leaves enough unseen to calibrate on.
 USUAL_SITE = 100  # People enrolled. Face alone has one threshold for any number up to this, at the default risk.
 
 
