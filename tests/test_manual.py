@@ -12,6 +12,7 @@ import typer
 from appliance.cli.main import door_commands
 from appliance.config.file import STARTER, Config
 from appliance_training.cli import app as workstation_app
+from appliance_training.deep.training import FEWEST_PEOPLE
 from support.sites import staged
 
 ROOT = Path(__file__).parent.parent
@@ -92,8 +93,9 @@ def test_the_door_pages_can_be_followed(site, orl, tmp_path, monkeypatch):
 
 def test_the_training_page_can_be_followed(builtin_site, data, models, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "yale-b").mkdir()
-    for person in sorted((data / "yale-b").iterdir())[:7]:
-        (tmp_path / "yale-b" / person.name).symlink_to(person)
+    for person in sorted((data / "yale-b").iterdir())[:FEWEST_PEOPLE]:
+        (folder := tmp_path / "yale-b" / person.name).mkdir(parents=True)
+        for picture in sorted(person.iterdir())[::3]:  # A third of the lamps is enough, and is quicker.
+            (folder / picture.name).symlink_to(picture)
     follow(builtin_site, "training.md", APPLIANCE_MODELS=models)
     assert builtin_site("models", "show").stdout.startswith("door")
