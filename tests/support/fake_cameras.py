@@ -34,6 +34,7 @@ class Usb:
         self._settings[key] = value
         if key == cv2.CAP_PROP_FOURCC and (name := value.to_bytes(4, "little").decode()) in self._formats:
             self._format = name
+        return True
 
     def get(self, key):
         sizes = {cv2.CAP_PROP_FRAME_WIDTH: self._size[0], cv2.CAP_PROP_FRAME_HEIGHT: self._size[1]}
@@ -44,6 +45,8 @@ class Usb:
         raw = next(self._frames, None)
         if raw is None or not self._settings[cv2.CAP_PROP_CONVERT_RGB]:
             return raw is not None, raw.view(np.uint8).reshape(1, -1) if raw is not None and self._flat else raw
+        if self._format == "MJPG":
+            return True, cv2.imdecode(raw, cv2.IMREAD_COLOR)
         if self._format == "YUYV":
             return True, cv2.cvtColor(raw, cv2.COLOR_YUV2BGR_YUYV)
         return True, cv2.cvtColor((raw >> 8 * (raw.itemsize - 1)).astype(np.uint8), cv2.COLOR_GRAY2BGR)

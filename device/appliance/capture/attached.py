@@ -6,11 +6,9 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
-
 from appliance.capture import picamera
 from appliance.capture.thermal import INFIRAY_SIZE, Mlx90640
-from appliance.capture.webcam import GREY_FORMATS, format_of, opened
+from appliance.capture.webcam import GREY_FORMATS, format_of, opened, size_of
 from appliance.domain.errors import ApplianceError
 from appliance.domain.kinds import Spectrum
 
@@ -62,7 +60,7 @@ def _on_usb(source: str, name: str) -> Attached:
         with opened(source):
             return Attached(name, "thermal", {"model": "lepton", "source": source})
     with opened(source) as camera:
-        width, height = (int(camera.get(side)) for side in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
+        width, height = size_of(camera)
         if format_of(camera) in GREY_FORMATS:
             return Attached(name, "nir", {"source": source, "width": width, "height": height, "strobe": True})
     if width == INFIRAY_SIZE[0]:

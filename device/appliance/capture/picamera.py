@@ -10,7 +10,6 @@ from math import inf
 from tempfile import NamedTemporaryFile
 from typing import Any
 
-import cv2
 import numpy as np
 
 from appliance.arrays import Floats, Pixels
@@ -19,13 +18,13 @@ from appliance.domain.camera_names import PI_CAMERA
 from appliance.domain.errors import Unavailable
 from appliance.domain.kinds import Spectrum
 from appliance.imaging.light import levels
-from appliance.imaging.motion import MOTION_LEVELS, thumbnail_of
+from appliance.imaging.motion import Motion, MotionWatch, samples_of, thumbnail_of
 
 DEFAULT_WIDTH = 1280
 WHOLE_FIELD = 0.95  # Of the sensor. Binned modes lose a few rows and columns.
 LEAST_RATE = 25
 FIRST_FRAME_SECONDS, FRAME_SECONDS = 5.0, 1.0
-IDLE_SECONDS = 0.1  # The large picture of a still, empty scene is copied only this often.
+IDLE_SECONDS = 0.1  # The large picture of an empty scene is copied only this often.
 FACE_SECONDS = 3.0  # How long after a face the exposure stays as it was.
 SETTLE_SECONDS = 0.3  # A new exposure takes a few frames to arrive.
 HIGHLIGHTS = (90, 225)  # Wide, so that neither dark nor light skin is pushed towards one grey.
@@ -111,19 +110,21 @@ class PiCamera:
         camera.configure(camera.create_video_configuration(**streams, sensor=sensor, buffer_count=4, queue=False))
         camera.start()
         exposure, patience = Exposure(), FIRST_FRAME_SECONDS
-        shown, shown_at = np.zeros((24, 32), np.uint8), -inf
+        watch, shown_at = MotionWatch(), -inf
         while True:
             with camera.captured_request(wait=patience) as request:
                 now, patience = time.monotonic(), FRAME_SECONDS
                 small = request.make_array("lores")[:height, :width]  # Its rows are padded.
-                thumbnail = thumbnail_of(small)
-                moved = cv2.absdiff(thumbnail, shown).max() >= MOTION_LEVELS
-                wanted = moved or exposure.following(now) or now - shown_at > IDLE_SECONDS
+                thumbnail = thumbnail_of(samples_of(small))
+                change = watch.change(thumbnail, now)
+                stirred = change is not None and change.motion is not Motion.USUAL
+                wanted = stirred or exposure.following(now) or now - shown_at > IDLE_SECONDS
                 image = request.make_array("main") if wanted else None
             if exposure.adjust(small, width / size[0], now) and "ExposureValue" in camera.camera_controls:
                 camera.set_controls({"ExposureValue": exposure.stops})
             if image is not None:
-                shown, shown_at = thumbnail, now
+                shown_at = now
+                watch.searched(thumbnail)
                 yield Frame(image, now, self.spectrum, expose_for=exposure.expose_for)
 
 

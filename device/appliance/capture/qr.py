@@ -9,6 +9,7 @@ from appliance.domain.credential import QrCode
 from appliance.imaging.light import grey
 
 GAP_SECONDS = 0.25  # Between looks, since each costs more than a look for faces.
+DESERTED_GAP_SECONDS = 2.0
 LONGEST_SIDE = 1280
 
 
@@ -19,8 +20,8 @@ class QrReader:
         self._detector = cv2.QRCodeDetectorAruco()
         self._looked_at = -inf
 
-    def read(self, frame: Frame) -> QrCode | None:
-        if frame.time - self._looked_at < GAP_SECONDS:
+    def read(self, frame: Frame, deserted: bool = False) -> QrCode | None:
+        if frame.time - self._looked_at < (DESERTED_GAP_SECONDS if deserted else GAP_SECONDS):
             return None
         self._looked_at = frame.time
         image = grey(frame.image)

@@ -4,15 +4,20 @@ import time
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from appliance.arrays import Pixels
+from appliance.capture.decoding import from_video
 from appliance.capture.frame import Frame, Source
 from appliance.capture.photos import photos_in, read_samples, to_bgr
 from appliance.capture.thermal import from_file
 from appliance.domain.errors import ApplianceError
 from appliance.domain.kinds import Spectrum
+
+if TYPE_CHECKING:
+    from av import VideoFrame
 
 FOLDER_RATE = 10
 MAX_VIDEO_PIXELS = 8192 * 4320
@@ -43,8 +48,14 @@ class Recording:
             for index, photo in enumerate(photos):
                 yield self._frame(read_samples(photo), index / FOLDER_RATE, still=len(photos) == 1)
         elif is_video(self.path):
-            for seconds, image in _decode(self.path, self.spectrum == "thermal"):
-                yield self._frame(image, seconds, still=False)
+            for seconds, decoded in _decode(self.path):
+                turns = round(decoded.rotation / 90)
+                if self.spectrum == "thermal":
+                    layout = "gray16le" if decoded.format.name.startswith("gray16") else "bgr24"
+                    samples = np.ascontiguousarray(np.rot90(decoded.to_ndarray(format=layout), turns))
+                    yield self._frame(samples, seconds, still=False)
+                else:
+                    yield Frame(from_video(decoded, turns), seconds, self.spectrum)
         else:
             yield self._frame(read_samples(self.path), 0.0, still=True)
 
@@ -67,7 +78,7 @@ class Replay:
             yield replace(frame, time=start + frame.time)
 
 
-def _decode(path: Path, keep_depth: bool) -> Iterator[tuple[float, Pixels]]:
+def _decode(path: Path) -> "Iterator[tuple[float, VideoFrame]]":
     import av
 
     count = 0
@@ -78,10 +89,8 @@ def _decode(path: Path, keep_depth: bool) -> Iterator[tuple[float, Pixels]]:
                 stream.codec_context.options = {"max_pixels": str(MAX_VIDEO_PIXELS)}
                 for frame in container.decode(stream):
                     seconds = count / float(stream.average_rate or 25) if frame.time is None else frame.time
-                    layout = "gray16le" if keep_depth and frame.format.name.startswith("gray16") else "bgr24"
-                    upright = np.rot90(frame.to_ndarray(format=layout), round(frame.rotation / 90))
                     count += 1
-                    yield seconds, np.ascontiguousarray(upright)
+                    yield seconds, frame
     except OSError as error:
         raise ApplianceError(f"{path}: {error.strerror}") from error
     except av.FFmpegError as error:

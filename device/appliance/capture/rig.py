@@ -22,6 +22,8 @@ STUCK_SECONDS = 30.0  # Longer than any driver's own time-outs.
 HANDOVER_SECONDS = 0.5  # Without a visible frame for this long, NIR leads.
 OLDEST_SECONDS = 0.1  # A frame that has waited longer is passed over for the next.
 BLACK = 4  # No sampled pixel is brighter.
+LIT_SECONDS = 1.0
+CHECK_SECONDS = 0.2  # A camera that has been lit for `LIT_SECONDS` is checked only this often.
 LEADS: tuple[Spectrum, ...] = ("visible", "nir")
 
 
@@ -70,8 +72,7 @@ class Sensor:
     def _drain(self) -> None:
         with closing(self._source.frames()) as frames:
             watched = self._watched(frames)
-            lit = (frame for frame in watched if frame.image[::16, ::16].max() > BLACK)
-            for frame in changing(watched) if self._spectrum == "thermal" else lit:
+            for frame in changing(watched) if self._spectrum == "thermal" else _lit(watched):
                 with self._arrived:
                     self.newest, self._cause, self._failures = frame, None, 0
                     self._usable_at = self._heard_at
@@ -88,6 +89,19 @@ class Sensor:
             if self._heard_at - self._usable_at > USELESS_SECONDS:
                 useless = "frozen" if self._spectrum == "thermal" else "black"
                 raise Unavailable(f"the {self._spectrum} camera's picture is {useless}")
+
+
+def _lit(frames: Iterator[Frame]) -> Iterator[Frame]:
+    """Without the black ones."""
+    lit_since, checked_at = inf, -inf
+    for frame in frames:
+        if frame.time - lit_since < LIT_SECONDS or frame.time - checked_at >= CHECK_SECONDS:
+            checked_at = frame.time
+            if frame.samples.max() <= BLACK:
+                lit_since = inf
+                continue
+            lit_since = min(lit_since, frame.time)
+        yield frame
 
 
 class Rig:

@@ -9,6 +9,7 @@ from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from appliance.capture.decoding import from_video
 from appliance.capture.frame import Frame
 from appliance.capture.recording import MAX_VIDEO_PIXELS
 from appliance.capture.tunnel import PORTS, Tunnel
@@ -81,7 +82,7 @@ class Stream:
                     stream.codec_context.options = {"max_pixels": str(MAX_VIDEO_PIXELS)}
                     stream.codec_context.thread_count = 1
                     for taken, frame in (_fresh if rtsp else _as_they_arrive)(link.decode(stream)):
-                        yield Frame(frame.to_ndarray(format="bgr24"), taken, self.spectrum)
+                        yield Frame(from_video(frame), taken, self.spectrum)
             cause = "the stream ended"
         except av.FFmpegError as error:
             cause = "no answer in time" if isinstance(error, av.ExitError) else str(error.strerror)

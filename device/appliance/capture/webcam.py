@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from appliance.arrays import Pixels
+from appliance.capture.decoding import from_jpeg
 from appliance.capture.frame import Frame
 from appliance.domain.errors import ApplianceError, Unavailable
 from appliance.domain.kinds import Spectrum
@@ -32,10 +33,14 @@ class Webcam:
         with opened(self.device, "MJPG" if size[0] > DEFAULT_SIZE[0] else None, size) as camera:
             if self.spectrum == "visible" and format_of(camera) in GREY_FORMATS:
                 raise self._wrong_kind("an infrared or thermal camera")
-            for image in pictures(camera, self.device):
-                if self.spectrum == "nir" and _colour(image) > MOST_COLOUR:
+            # OpenCV would decode every frame, whether or not it is looked at.
+            compressed = format_of(camera) == "MJPG" and camera.set(cv2.CAP_PROP_CONVERT_RGB, 0)
+            size = size_of(camera)
+            for picture in pictures(camera, self.device):
+                frame = Frame(from_jpeg(picture, size) if compressed else picture, time.monotonic(), self.spectrum)
+                if self.spectrum == "nir" and _colour(frame.image) > MOST_COLOUR:
                     raise self._wrong_kind("a colour camera")
-                yield Frame(image, time.monotonic(), self.spectrum)
+                yield frame
 
     def _wrong_kind(self, actual: str) -> ApplianceError:
         return ApplianceError(
@@ -61,6 +66,10 @@ def opened(device: str, fourcc: str | None = None, size: tuple[int, int] | None 
 
 def format_of(camera: cv2.VideoCapture) -> str:
     return (int(camera.get(cv2.CAP_PROP_FOURCC)) % 2**32).to_bytes(4, "little").decode("latin-1")
+
+
+def size_of(camera: cv2.VideoCapture) -> tuple[int, int]:
+    return int(camera.get(cv2.CAP_PROP_FRAME_WIDTH)), int(camera.get(cv2.CAP_PROP_FRAME_HEIGHT))
 
 
 def pictures(camera: cv2.VideoCapture, device: str) -> Iterator[Pixels]:

@@ -26,7 +26,8 @@ from appliance.recognition.networks import Networks
 from appliance.recognition.pipeline import FacePipeline
 
 HEARTBEAT_SECONDS = 0.25
-SNAPSHOT_SECONDS = 0.3
+DESERTED_PAUSE_SECONDS = 0.1  # Waking for every frame costs more than comparing it.
+SNAPSHOT_SECONDS, DESERTED_SNAPSHOT_SECONDS = 0.3, 1.0
 
 
 def serve(parent: Connection) -> None:
@@ -79,11 +80,13 @@ def _report(
     for frame in frames:
         sighting = pipeline.look(frame, ask.focus) if frame else None
         picture = _picture(frame, pipeline) if frame and ask.picture else None
-        code = codes.read(frame) if frame and ask.qr_code else None
+        code = codes.read(frame, pipeline.deserted(frame.time)) if frame and ask.qr_code else None
         # An empty scene wakes the parent only for the heartbeat.
         if picture or code or (sighting and sighting.track) or time.monotonic() >= due:
             blind, sensors = (rig.blind, rig.health) if rig else (None, {})
             return Report(sighting, picture, blind, sensors, code), frame
+        if frame and pipeline.deserted(frame.time):
+            time.sleep(DESERTED_PAUSE_SECONDS)
     return None
 
 
@@ -92,7 +95,8 @@ def _snapshot(
 ) -> Snapshot | None:
     """A few a second, and one at once when a face is new or is first measured."""
     track, measured = (sighting.track, bool(sighting.evidence)) if sighting else (pipeline.last.track, False)
-    if last and track == last.track and measured <= last.measured and time.monotonic() - last.time < SNAPSHOT_SECONDS:
+    gap = DESERTED_SNAPSHOT_SECONDS if pipeline.deserted(frame.time) else SNAPSHOT_SECONDS
+    if last and track == last.track and measured <= last.measured and time.monotonic() - last.time < gap:
         return None
     shown = frame.spectra.get(pipeline.sighted.spectrum, frame) if pipeline.sighted else frame
     return Snapshot(thumbnail(viewable(shown)), track, measured)

@@ -23,6 +23,7 @@ from appliance.vision.tracker import LOST_SECONDS, Tracker
 
 LEAST_PIXELS = 32  # However small the frame, a narrower face holds too little.
 KEEP_UP_SECONDS = 0.19  # A face that needs no evidence is looked at only this often.
+DESERTED_SECONDS = 3.0
 
 
 class FacePipeline:
@@ -63,6 +64,10 @@ class FacePipeline:
             self.last = replace(self.last, flaw=Reason.UNCLEAR)
             return self.last
         return replace(self.last, evidence=replace(evidence, turned=turned))
+
+    def deserted(self, now: float) -> bool:
+        """Whether nothing has happened for a while, beyond what always moves here."""
+        return all(now - tracker.stirred_at > DESERTED_SECONDS for tracker in self._trackers.values())
 
     def measure(self, sighted: FaceInRig) -> Evidence:
         found, networks = sighted.found, self._networks

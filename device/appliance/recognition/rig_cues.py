@@ -1,6 +1,7 @@
 """The liveness cues of all a rig's sensors, for the door and for enrolment at the camera."""
 
 from collections.abc import Sequence
+from math import inf
 
 from appliance.capture.frame import Frame
 from appliance.recognition.spectra import FaceInRig
@@ -10,6 +11,7 @@ from appliance.vision.liveness.combine import FIRM, Scores
 from appliance.vision.liveness.minifasnet import LivenessNetwork
 from appliance.vision.liveness.nir import nir_score
 from appliance.vision.liveness.picture import LivenessPicture
+from appliance.vision.liveness.scene import LOOK_SECONDS
 
 
 class RigCues:
@@ -17,11 +19,14 @@ class RigCues:
 
     def __init__(self, networks: Sequence[LivenessNetwork]) -> None:
         self._cameras = {spectrum: CameraCues(networks) for spectrum in ("visible", "nir")}
+        self._learnt_at = dict.fromkeys(self._cameras, -inf)
 
     def learn_scenes(self, frame: Frame) -> None:
         """Take in a frame with nobody in it."""
         for spectrum, each in frame.spectra.items():
-            if spectrum in self._cameras and not each.still:
+            # Asking for the picture is what costs, so it is asked for only when the scene will take it.
+            if spectrum in self._cameras and not each.still and frame.time - self._learnt_at[spectrum] >= LOOK_SECONDS:
+                self._learnt_at[spectrum] = frame.time
                 self._cameras[spectrum].learn_scene(each.image, frame.time)
 
     def scores(self, sighted: FaceInRig, picture: LivenessPicture, shows_in_nir: bool, track: int) -> Scores:

@@ -70,6 +70,13 @@ class FaceFinder:
         dominant = all(_dominates(best, other, image, DOMINANCE) for other in others)
         return FaceInImage(image, best, dominant, abs(best.tilt) < MOST_TILT and self.detector.is_upright(image, best))
 
+    def any_within(self, image: Pixels, smallest: float, box: tuple[float, float, float, float]) -> bool:
+        """Whether part of a frame shows a face. The box is left, top, right and bottom, as shares of the frame."""
+        left, top, right, bottom = np.multiply(box, image.shape[1::-1] * 2).astype(int)
+        part = image[top : bottom + 1, left : right + 1]
+        candidates = self.detector.scan(part, smallest * max(image.shape[:2]) / REFERENCE_SIDE)
+        return any(self.detector.refine(image, each.moved(1, (left, top))) for each in candidates[:MOST_CANDIDATES])
+
     def in_photo(self, image: Pixels) -> FaceInImage | None:
         """The same for a still, which may be saved on its side, or show a small face in a large scene."""
         for smallest in PHOTO_SCANS:
