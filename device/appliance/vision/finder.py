@@ -15,6 +15,7 @@ MOST_TILT = 45
 REFERENCE_SIDE = 640  # Face widths are stated for a frame whose longer side is this.
 PHOTO_SCANS = (48, 16)  # The smallest face sought in a photo, at first and when that finds none.
 GLANCE_WIDTH = 96
+SMALL_PICTURE = 320  # Pixels. One no larger is searched as it is, at little cost.
 LARGE = 1.15 * GLANCE_WIDTH * DOMINANCE  # A face's size is about 1.15 times its width.
 SURE = 0.85  # A face found with less confidence may be lying on its side.
 
@@ -43,7 +44,8 @@ class FaceFinder:
         """The most prominent face. `smallest` is a width in a frame of the reference size."""
         scale = max(image.shape[:2]) / REFERENCE_SIDE
         # A face that is too small for a glance to see cannot be the rival of a large one.
-        glanced = self.detector.glance(image, GLANCE_WIDTH * scale) if smallest < GLANCE_WIDTH else []
+        worth_it = smallest < GLANCE_WIDTH and max(image.shape[:2]) > SMALL_PICTURE
+        glanced = self.detector.glance(image, GLANCE_WIDTH * scale) if worth_it else []
 
         def settles(face: Face) -> bool:
             return face.confidence >= SURE and _prominence(face, image) >= LARGE * scale
