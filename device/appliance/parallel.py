@@ -1,4 +1,4 @@
-"""Running networks on many faces, with every core that the memory has room for."""
+"""Running networks on several cores: side by side for one face, or as many as the memory has room for."""
 
 import os
 from collections import deque
@@ -14,11 +14,23 @@ DOOR_BYTES = 64 * 2**20  # Left free, for the running door.
 MOST_WORKERS = 8  # With more, they only wait for Python's one interpreter.
 AHEAD = 4  # Items for each worker, so that none is idle while a result is stored.
 NICENESS = 3  # The door gets twice their share of a core.
+_SPARE_CORE = ThreadPoolExecutor(1)  # Its thread starts when it is first used.
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def side_by_side(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+    """`second` goes to a spare core, if there is one. It should spend its time in a network, which frees Python."""
+    if core_count() < 2:
+        return first(), second()
+    pending = _SPARE_CORE.submit(second)
+    return first(), pending.result()
 
 
 def worker_count(bytes_each: int) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    room = available_bytes()
+    cores, room = core_count(), available_bytes()
     fitting = cores if room is None else (room - DOOR_BYTES) // bytes_each
     return max(1, min(cores, fitting, MOST_WORKERS))
 

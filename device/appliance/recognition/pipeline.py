@@ -9,11 +9,11 @@ from appliance.capture.frame import Frame
 from appliance.capture.registration import Registration
 from appliance.domain.kinds import Spectrum
 from appliance.domain.reasons import Reason
+from appliance.parallel import side_by_side
 from appliance.recognition.evidence import Evidence, Focus, Sighting
 from appliance.recognition.generic_faces import MOST_AT_THE_DOOR
 from appliance.recognition.networks import Networks
 from appliance.recognition.rig_cues import RigCues
-from appliance.recognition.spare_core import side_by_side
 from appliance.recognition.spectra import BADLY_LIT, FaceInRig, of_the_colour_face
 from appliance.vision.finder import REFERENCE_SIDE
 from appliance.vision.liveness import thermal
