@@ -17,6 +17,7 @@ OPEN_QUOTE = "a quotation mark is left open, and would swallow the rows after it
 _CELL_START = r"[,;\t\r\n]"
 _FORMULA = "(?='*[\\s\"]{0,200}[-=+@\uff0d\uff1d\uff0b\uff20])"
 _TO_GUARD, _GUARDED = re.compile(_CELL_START + _FORMULA), re.compile(f"{_CELL_START}'{_FORMULA}")
+_PLAIN = re.compile(r'\w[^,;\t\r\n"]*')  # As most cells are. It needs neither a guard nor quotes.
 
 
 @dataclass(frozen=True)
@@ -140,12 +141,17 @@ def fault_of(row: RawRow, header: RawRow) -> str | None:
 def csv_lines(rows: Iterable[Iterable[object]]) -> Iterator[str]:
     """The first line has a byte order mark, without which Excel misreads accents."""
     for mark, row in zip(chain("\ufeff", repeat("")), rows, strict=False):
-        yield mark + ",".join("" if cell is None else _quoted(_guarded(cell)) for cell in row) + "\r\n"
+        yield mark + ",".join(map(_written, row)) + "\r\n"
 
 
 def unguarded(cell: str) -> str:
     """Without the apostrophes that `csv_lines` puts before what looks like a formula."""
     return _GUARDED.sub(lambda start: start[0][0], f",{cell}")[1:]
+
+
+def _written(cell: object) -> str:
+    text = "" if cell is None else str(cell)
+    return text if not text or _PLAIN.fullmatch(text) else _quoted(_guarded(cell))
 
 
 def _guarded(cell: object) -> str:

@@ -121,9 +121,10 @@ class Database:
         self.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", [name, value])
 
     def copy_to(self, path: Path) -> None:
-        """As it is at one moment, whoever writes meanwhile."""
+        """As it is at one moment, whoever writes meanwhile. It is a scratch file, which a power cut may spoil."""
         write_whole(path, b"")
         with self._translating(), closing(sqlite3.connect(path)) as copy:
+            copy.execute("PRAGMA synchronous = OFF")  # Flushing so much would hold up the log's own writes.
             self._connection.backup(copy)
 
     def replace_with(self, source: "Database") -> None:

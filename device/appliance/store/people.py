@@ -70,6 +70,9 @@ class PeopleRepository:
 
     def or_placeholder(self, number: int | None) -> Person | None:
         """Someone whose record is damaged comes as a placeholder, to be named or removed, and never to be saved."""
+        with suppress(StoreFailed):
+            if person := self.by_number(number):
+                return person
         if number is None or not self.is_damaged(number):
             return self.by_number(number)
         identity = self._database.value("SELECT id FROM people WHERE number = ?", [number])

@@ -19,6 +19,7 @@ from appliance.web.sessions import Sessions
 
 NEEDED = "permission"  # The attribute that `needs` gives a view.
 MOST_STREAMS = 8  # Of live events. Each keeps one of the server's threads.
+LEAST_SENT_BYTES = 2**14  # Of a download at a time, since sending a line costs as much as making it.
 View = TypeVar("View", bound=Callable[..., object])
 
 
@@ -90,7 +91,13 @@ def download(name: str, kind: str, pieces: Iterator[bytes]) -> Response:
 
     def rest(first: bytes) -> Iterator[bytes]:
         yield first
-        yield from pieces
+        gathered = bytearray()
+        for piece in pieces:
+            gathered += piece
+            if len(gathered) >= LEAST_SENT_BYTES:
+                yield bytes(gathered)
+                gathered.clear()
+        yield bytes(gathered)
 
     response = Response(rest(next(pieces)), mimetype=kind)
     response.headers["Content-Disposition"] = f'attachment; filename="{name}"'

@@ -48,17 +48,17 @@ def as_csv(events: Iterable[Event], zone: Zone) -> Iterator[bytes]:
 
 
 def _cells(event: Event, zone: Zone) -> tuple[object, ...]:
-    particulars = wording.particulars(event)
+    particulars, time = wording.particulars(event), zone.iso(event.time)
     return (
         event.sequence,
-        zone.iso(event.time),
+        time,
         event.kind.value,
         event.person and event.person.name,
         event.claimed and event.claimed.name,
         None if event.granted is None else "yes" if event.granted else "no",
         wording.reason_of(event),
         json.dumps(particulars) if particulars else None,
-        f"{zone.at(event.time):%Y-%m-%d %H:%M:%S}",
+        time[:19].replace("T", " "),
         zone.name,
         event.reason and code_of(event.reason),
         event.door,
