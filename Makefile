@@ -34,7 +34,7 @@ test-trixie: $(TRIXIE)/.test
 		--deselect tests/integrations/test_systemd.py::test_the_installer_installs_upgrades_and_uninstalls $(ARGS)
 
 bench: $(VENV)/.bench
-	@for part in speed scale idle log_queries console_pages importing accuracy risk attacks fleet; do OPENCV_LOG_LEVEL=ERROR $(BIN)/python benchmarks/$$part.py || exit; done
+	@for part in speed scale idle footprint switching log_queries console_pages importing growth accuracy risk attacks fleet; do OPENCV_LOG_LEVEL=ERROR $(BIN)/python benchmarks/$$part.py || exit; done
 
 soak: $(VENV)/.test
 	$(BIN)/pytest --thorough --capture no tests/faults tests/fleet

@@ -13,7 +13,8 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_opener
@@ -63,10 +64,10 @@ class Console:
         with self._opener.open(self._url + path) as answer:
             return str(answer.read().decode())
 
-    def call(self, method: str, path: str, body: object = None) -> bytes:
+    def call(self, method: str, path: str, body: object = None, whole: bool = False) -> bytes:
         content = None if body is None else json.dumps(body).encode()
         with self._opener.open(Request(f"{self._url}/api/v1/{path}", content, self._headers, method=method)) as answer:
-            return bytes(answer.read(FIRST_BYTES if path.endswith(".csv") else None))
+            return bytes(answer.read(FIRST_BYTES if path.endswith(".csv") and not whole else None))
 
 
 def milliseconds(work: Callable[..., object], *arguments: object) -> float:
@@ -134,7 +135,9 @@ def time_cards(console: Console, client: Client) -> None:
     browser.join()
 
 
-def measure(site: Site) -> None:
+@contextmanager
+def serving(site: Site) -> Iterator[Console]:
+    """The site's daemon, with its console switched on."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port, password = probe.getsockname()[1], secrets.token_hex()
     (site.home / "config.toml").write_text(f"[console]\nport = {port}\n")
@@ -154,15 +157,18 @@ def measure(site: Site) -> None:
         reader = threading.Thread(target=list, args=(events,))
         reader.start()
         try:
-            console = Console(port, password, token)
-            row("The first search after the start", f"{milliseconds(console.get, '/people'):.0f} ms")
-            with Client(folders.Site(site.home), Actor.owner("benchmark")) as client:
-                time_pages(console, client)
-                time_api(console)
-                time_cards(console, client)
+            yield Console(port, password, token)
         finally:
             daemon.terminate()
             reader.join()
+
+
+def measure(site: Site) -> None:
+    with serving(site) as console, Client(folders.Site(site.home), Actor.owner("benchmark")) as client:
+        row("The first search after the start", f"{milliseconds(console.get, '/people'):.0f} ms")
+        time_pages(console, client)
+        time_api(console)
+        time_cards(console, client)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from appliance.preparation.standard import Precision, Sources, Tuning, build_standard
+from appliance.recognition.bundle import Bundle
 from appliance.recognition.networks import Networks
 
 COMMAND = [sys.executable, "-m", "appliance"]
@@ -33,10 +34,16 @@ def models() -> Path:
     return folder_from("APPLIANCE_TEST_MODELS")
 
 
+@contextmanager
+def standard_bundle(precision: Precision | None = None) -> Iterator[Path]:
+    with TemporaryDirectory() as scratch:
+        yield build_standard(Path(scratch) / "b", Sources.obtain(models()), Tuning.shipped(), precision).path
+
+
 @cache
 def standard_networks(precision: Precision | None = None) -> Networks:
-    with TemporaryDirectory() as scratch:
-        return Networks.load(build_standard(Path(scratch) / "b", Sources.obtain(models()), Tuning.shipped(), precision))
+    with standard_bundle(precision) as path:
+        return Networks.load(Bundle.open(path))
 
 
 def people_in(root: Path) -> dict[str, list[Path]]:
@@ -58,7 +65,8 @@ class Site:
 
     @property
     def environment(self) -> dict[str, str]:
-        return {**os.environ, "APPLIANCE_HOME": str(self.home), "APPLIANCE_MODELS": str(models())}
+        own = {"APPLIANCE_HOME": str(self.home), "APPLIANCE_MODELS": str(models())}
+        return {**os.environ, **own, "PYTHONDONTWRITEBYTECODE": ""}  # An installed program has its bytecode.
 
     def __call__(self, *words: object) -> str:
         result = subprocess.run([*COMMAND, *map(str, words)], env=self.environment, capture_output=True, text=True)

@@ -1,16 +1,9 @@
 """How long a card waits at the running door while a sheet of 10,000 people is imported."""
 
-import statistics
-import subprocess
-import time
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
-from harness import COMMAND, Site, new_site, row
-
-from appliance.app import site as folders
-from appliance.app.client import Client
-from appliance.app.door_orders import Swipe
-from appliance.domain.actor import Actor
+from cards import running_door, waits_during
+from harness import new_site, row
 
 PEOPLE = 10_000
 SHEETS = {
@@ -19,39 +12,13 @@ SHEETS = {
 }
 
 
-def waits_during_import(site: Site, rows: list[str]) -> tuple[float, list[float]]:
-    """The seconds that the command takes, and those from each swipe to its logged grant."""
-    sheet = site.home.parent / "staff.csv"
-    sheet.write_text("\n".join(["name,staff id,card,until,factors", *rows]))
-    waits, began = [], time.perf_counter()
-    with ThreadPoolExecutor() as pool, Client(folders.Site(site.home), Actor.owner("benchmark")) as client:
-        importing = pool.submit(site, "people", "import", sheet, "--consent", "benchmark")
-        while not importing.done():
-            swiped = time.perf_counter()
-            client.send(Swipe(card="1"))
-            waits.append(time.perf_counter() - swiped)
-            time.sleep(0.02)
-        importing.result()
-    return time.perf_counter() - began, waits
-
-
 def main() -> None:
-    with new_site("builtin") as site:
-        site("enroll", "Ada", "--factors", "credential", "--card", "1", "--consent", "benchmark")
-        command = [*COMMAND, "run", "--camera", "none"]
-        with subprocess.Popen(command, env=site.environment, stdout=subprocess.DEVNULL) as daemon:
-            try:
-                while not (site.home / "control.sock").exists():
-                    time.sleep(0.1)
-                for what, line in SHEETS.items():
-                    taken, waits = waits_during_import(site, list(map(line, range(PEOPLE))))
-                    figure = (
-                        f"{taken:.0f} s; a card waits {1000 * statistics.median(waits):.0f} ms in the median,"
-                        f" and {1000 * max(waits):.0f} ms at worst"
-                    )
-                    row(f"Importing {PEOPLE:,} people who are {what}", figure)
-            finally:
-                daemon.terminate()
+    with new_site("builtin") as site, running_door(site):
+        sheet = site.home.parent / "staff.csv"
+        for what, line in SHEETS.items():
+            sheet.write_text("\n".join(["name,staff id,card,until,factors", *map(line, range(PEOPLE))]))
+            waits = waits_during(site, partial(site, "people", "import", sheet, "--consent", "benchmark"))
+            row(f"Importing {PEOPLE:,} people who are {what}", f"{waits.taken:.0f} s; {waits}", "100 ms", waits.short)
 
 
 if __name__ == "__main__":

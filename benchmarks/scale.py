@@ -1,4 +1,4 @@
-"""The daemon's latency and memory, and how costs grow. Name some parts to run only those."""
+"""The daemon's latency, the start of a command, and how costs grow. Name some parts to run only those."""
 
 import json
 import statistics
@@ -94,14 +94,9 @@ def latency() -> None:
     row("First usable frame to lock release", figure, "200 ms", median <= 200)
 
 
-def idle() -> None:
-    with new_site() as site, empty_hall() as hall:
+def starting() -> None:
+    with new_site() as site:
         populate(site, 1000)
-        with daemon(site, hall) as processes:
-            time.sleep(20)
-            rollups = [Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in processes]
-        megabytes = sum(int(text.split("Pss:")[1].split()[0]) for text in rollups) * 1024 / 1e6
-        row("The daemon's memory at 1,000 people (PSS)", f"{megabytes:.0f} MB", "250 MB", megabytes <= 250)
         for words in (["--help"], ["people", "list"]):
             taken = seconds(site, *words, tries=7)
             row(f"`appliance {' '.join(words)}` at 1,000 people", f"{taken:.2f} s", "0.3 s", taken <= 0.3)
@@ -165,6 +160,6 @@ def log() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (latency, idle, crowd, importing, log)}
+    parts = {part.__name__: part for part in (latency, starting, crowd, importing, log)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()
