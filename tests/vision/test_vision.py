@@ -113,7 +113,7 @@ def test_a_still_empty_scene_is_seldom_searched(standard, monkeypatch):
     monkeypatch.setattr(standard.finder.detector, "scan", lambda *_: scans.append(1) or [])
     pipeline, random = FacePipeline(standard, 48), np.random.default_rng(0)
     for index in range(90):
-        pipeline.look(Frame(random.integers(95, 105, (480, 640, 3), np.uint8), index / 30), Focus())
+        pipeline.look(Frame(random.integers(95, 105, (480, 640, 3), np.uint8), index / 6), Focus())
     assert len(scans) == 2
 
 

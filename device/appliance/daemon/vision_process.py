@@ -39,7 +39,7 @@ def serve(parent: Connection) -> None:
         registration = Registration.load(setup.bundle.parent)
         pipeline = FacePipeline(networks, setup.config.recognition.min_face_width, registration)
         frames, rig = _open(setup)
-        codes, last = QrReader(), None
+        frames, codes, last = _paced(frames, pipeline), QrReader(), None
         while answer := _report(ask := parent.recv(), pipeline, codes, frames, rig):
             report, frame = answer
             parent.send(report)
@@ -73,6 +73,14 @@ def _open(setup: Setup) -> tuple[Iterator[Frame | None], Rig | None]:
     return Feed(Replay(open_recording(Path(source), settings.spectrum, settings))).frames(), None
 
 
+def _paced(frames: Iterator[Frame | None], pipeline: FacePipeline) -> Iterator[Frame | None]:
+    """Only some, while the doorway is deserted."""
+    for frame in frames:
+        yield frame
+        if frame and pipeline.deserted(frame.time):
+            time.sleep(DESERTED_PAUSE_SECONDS)
+
+
 def _report(
     ask: Ask, pipeline: FacePipeline, codes: QrReader, frames: Iterator[Frame | None], rig: Rig | None
 ) -> tuple[Report, Frame | None] | None:
@@ -85,8 +93,6 @@ def _report(
         if picture or code or (sighting and sighting.track) or time.monotonic() >= due:
             blind, sensors = (rig.blind, rig.health) if rig else (None, {})
             return Report(sighting, picture, blind, sensors, code), frame
-        if frame and pipeline.deserted(frame.time):
-            time.sleep(DESERTED_PAUSE_SECONDS)
     return None
 
 

@@ -12,6 +12,7 @@ from appliance.imaging.light import grey
 
 COLUMNS, ROWS = 32, 24  # The thumbnail's cells. The smallest face covers about seven.
 MOTION_LEVELS = 6  # Of 255, in any cell of the thumbnail.
+FAINT_LEVELS = 4  # The same for a change that may be noise, or someone in the dark.
 TICK_SECONDS = 1.0
 RESTLESS_TICKS = 4.0  # A cell that has moved in this many ticks is restless.
 MOST_TICKS = 12.0
@@ -113,6 +114,13 @@ class MotionWatch:
         self._moved |= moved
         unusual = (moved & self._calm) | self._levels.outside(thumbnail)
         return Change(self._motion(moved, unusual, now), _box_around(moved | unusual))
+
+    def changed_faintly(self, thumbnail: Pixels, apart_from: Change | None) -> bool:
+        difference = cv2.absdiff(thumbnail, thumbnail if self._searched is None else self._searched)
+        if apart_from:
+            left, top, right, bottom = np.multiply(apart_from.box, (COLUMNS, ROWS) * 2).round().astype(int)
+            difference[top:bottom, left:right] = 0
+        return bool(difference.max() >= FAINT_LEVELS)
 
     def searched(self, thumbnail: Pixels) -> None:
         """Changes count from this picture on."""

@@ -11,7 +11,7 @@ from appliance.vision.finder import FaceFinder, FaceInImage
 
 LOST_SECONDS = 0.8
 RESCAN_SECONDS = 0.25  # While a face is followed, the whole frame is searched for rivals this often.
-STILL_RESCAN_SECONDS = 2.0
+FAINT_RESCAN_SECONDS, STILL_RESCAN_SECONDS = 2.0, 10.0  # With nobody there: after a faint change, and after none.
 RESTLESS_SECONDS = (0.16, 0.4)  # Between searches of what always moves: if it is tiny, and if it is everything.
 ODD_SECONDS = 0.09  # The same, while it shows something unusual.
 CUT_LEVELS = 12  # On average over the thumbnail.
@@ -62,7 +62,10 @@ class Tracker:
     def _worth_a_search(self, frame: Frame, thumbnail: Pixels) -> bool:
         """Anything new is. A place that always moves is searched by itself, a few times a second."""
         change = self._watch.change(thumbnail, frame.time)
-        if (change and change.motion is Motion.NEW) or frame.time - self._scanned_at >= STILL_RESCAN_SECONDS:
+        since_scan = frame.time - self._scanned_at
+        if (change and change.motion is Motion.NEW) or since_scan >= STILL_RESCAN_SECONDS:
+            return True
+        if since_scan >= FAINT_RESCAN_SECONDS and self._watch.changed_faintly(thumbnail, apart_from=change):
             return True
         if change is None:
             return False
