@@ -8,10 +8,13 @@ import time
 from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import get_args
 
 import av
-from harness import data, models, new_site, people_in, row
+from harness import data, models, new_site, people_in, row, standard_bundle
 from scale import daemon, populate
+
+from appliance.preparation.standard import Precision
 
 INSTALLER = Path(__file__).parent.parent / "systemd/install.sh"
 MAPPING = re.compile(
@@ -50,7 +53,12 @@ def film_visits(path: Path) -> float:
 
 
 def memory() -> None:
-    with new_site() as site:
+    for precision in get_args(Precision):
+        memory_with(precision)
+
+
+def memory_with(precision: Precision) -> None:
+    with standard_bundle(precision) as bundle, new_site(str(bundle)) as site:
         populate(site, 1000)
         site("enroll", "a", people_in(data() / "clips")["a"][0], "--consent", "benchmark")
         film = site.home.parent / "visits.mkv"
@@ -60,7 +68,8 @@ def memory() -> None:
             own, libraries = megabytes(processes)
         decisions = len(site.json("log", "--event", "decision"))
     figure = f"{own + libraries:.0f} MB, of which {libraries:.0f} are libraries' pages that the system can drop"
-    row(f"The daemon's memory at 1,000 people, after {decisions} decisions", figure, "160 MB", own + libraries <= 160)
+    what = f"The daemon's memory at 1,000 people, in the form {precision}, after {decisions} decisions"
+    row(what, figure, "160 MB", own + libraries <= 160)
 
 
 def disk() -> None:
