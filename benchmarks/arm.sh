@@ -60,16 +60,21 @@ PYTHON
 }
 
 "$python" -m appliance verify --json "${probes[@]}" >"$scratch/here" || [ $? = 1 ]
-emulated cortex-a76 0xd0b " atomics fphp asimdhp asimdrdm asimddp" verify --json "${probes[@]}" >"$scratch/there" || [ $? = 1 ]
-compare "Cortex-A76 under qemu, on this machine's bundle"
-
-# The float form, which a processor without dot-product instructions is likely to choose.
-"$python" - "$scratch/float.bundle" <<'PYTHON'
+install_form() {
+    "$python" - "$scratch/$1.bundle" "$1" <<'PYTHON'
 import os, pathlib, sys
 from appliance.preparation.standard import Sources, Tuning, build_standard
 sources = Sources.obtain(pathlib.Path(os.environ["APPLIANCE_MODELS"]))
-build_standard(pathlib.Path(sys.argv[1]), sources, Tuning.shipped(), "float")
+build_standard(pathlib.Path(sys.argv[1]), sources, Tuning.shipped(), sys.argv[2])
 PYTHON
-"$python" -m appliance models install "$scratch/float.bundle" >/dev/null
+    "$python" -m appliance models install "$scratch/$1.bundle" >/dev/null
+}
+
+install_form int8
+emulated cortex-a76 0xd0b " atomics fphp asimdhp asimdrdm asimddp" verify --json "${probes[@]}" >"$scratch/there" || [ $? = 1 ]
+compare "Cortex-A76 under qemu, on the 8-bit form"
+
+# A processor without dot-product instructions is likely to choose this one.
+install_form float
 emulated cortex-a72 0xd08 "" verify --json "${probes[@]}" >"$scratch/there" || [ $? = 1 ]
 compare "Cortex-A72 under qemu, on the float form"
