@@ -8,8 +8,10 @@ from pydantic import JsonValue
 from appliance.app.state import SiteState
 from appliance.domain.credential import card_key
 from appliance.domain.event import AnyReason, Event, EventKind, FieldChange, Named
+from appliance.domain.history import history_after
 from appliance.domain.person import Person, clean_name
 from appliance.domain.when import exact
+from appliance.store.access_record import AccessRecord
 from appliance.store.store import Store
 
 
@@ -61,7 +63,8 @@ class Transaction:
 
     def revise(self, before: Person, after: Person) -> Person:
         """Store a person's next revision. The caller logs why."""
-        after = after.model_copy(update={"revision": before.revision + 1})
+        history = history_after(before, after) if before.revision else after.history
+        after = after.model_copy(update={"revision": before.revision + 1, "history": history})
         if not after.spectra:
             self.store.faces.drop_face(after.number)
         self.store.people.save(after)
@@ -76,10 +79,21 @@ class Transaction:
         self.erased = True
 
     def remove(self, person: Person, reason: AnyReason | None = None) -> None:
+        if self.store.people.is_damaged(person.number):
+            self._remember_damaged(person.number)
         self.store.people.remove(person.number)
         self.log(Event(kind=EventKind.REMOVED, person=named(person), reason=reason))
         self.touched.add(person.number)
         self.roll_changed = self.erased = True
+
+    def _remember_damaged(self, number: int) -> None:
+        """Who they were can still be told, until their salt and their handles go."""
+        people, vault = self.store.people, self.store.database.vault
+        entry = AccessRecord(self.state.site.access_path, vault).read().entries.get(number)
+        if person := entry and entry.person(vault, people.salt(number)):
+            people.remember_removal(person)
+        else:
+            people.remember_handles(number)
 
     def _loggable(self, person: Person) -> dict[str, JsonValue]:
         def mark(value: str) -> str:

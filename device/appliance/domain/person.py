@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from pydantic import Field
+
 from appliance.domain.checked import Checked
 from appliance.domain.credential import IssuedCard, IssuedPin, VisitorPass, card_key
 from appliance.domain.errors import ApplianceError, Cure, concerning
@@ -17,6 +19,7 @@ USER_NUMBER = re.compile("user: ?([0-9]{1,12})", re.IGNORECASE)  # Names one per
 
 # Letters and signs that Unicode counts as visible, and that fonts leave blank.
 BLANKS = "\u115f\u1160\u2800\u3164\uffa0"
+PLAIN_MARKS = str.maketrans("\u2018\u2019\u2010\u2013", "''--")
 PUNCTUATION = str.maketrans(dict.fromkeys("'`\u2018\u02bb\u02bc") | dict.fromkeys(",.-\u2010\u2013", " "))
 
 
@@ -25,6 +28,21 @@ class Consent(Checked):
 
     text: str
     time: float
+
+
+class History(Checked):
+    """What a person has had and lost. Being part of their record, it outlives the log and goes through a restore."""
+
+    names: tuple[str, ...] = ()
+    staff_ids: tuple[str, ...] = ()
+    cards: tuple[str, ...] = ()  # As `card_key` gives them.
+    groups: tuple[str, ...] = ()
+    no_group: bool = False
+    starts: tuple[When | None, ...] = ()  # None stands for no limit.
+    ends: tuple[When | None, ...] = ()
+    factors: tuple[Factors, ...] = ()
+    extended: bool = False
+    face: bool = False
 
 
 class Person(Checked):
@@ -46,6 +64,7 @@ class Person(Checked):
     valid_until: When | None = None
     suspended: bool = False
     extended: bool = False  # Needs longer to pass the door.
+    history: History = Field(default_factory=History)  # So that no import gives any of it back unasked.
 
     @property
     def valid_cards(self) -> tuple[str, ...]:
@@ -77,7 +96,7 @@ class Person(Checked):
 
     def disclosed(self) -> dict[str, object]:
         """As JSON, without the hashes of their secrets."""
-        return self.model_dump(mode="json", exclude={"cards", "pin", "visitor"}) | {
+        return self.model_dump(mode="json", exclude={"cards", "pin", "visitor", "history"}) | {
             "card": next(iter(self.valid_cards), None),
             "cards": self.valid_cards,
             "lost_cards": self.lost_cards,
@@ -101,6 +120,12 @@ def clean_staff_id(typed: str) -> str:
 def name_key(name: str) -> str:
     """Names, and staff IDs, that differ only in case or in how an accent is encoded are the same."""
     return unicodedata.normalize("NFKC", _clean_text(name, "name", MAX_NAME)).casefold()
+
+
+def first_name_first(name: str) -> str:
+    """The same for "Lee, Ada" as for "Ada Lee", and whatever a word processor has made of apostrophes and hyphens."""
+    last, _, first = name_key(name).translate(PLAIN_MARKS).partition(",")
+    return f"{first.strip()} {last.strip()}".strip()
 
 
 def search_key(text: str) -> str:

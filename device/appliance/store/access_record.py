@@ -11,13 +11,14 @@ from pathlib import Path
 
 from appliance.domain.checked import Checked
 from appliance.domain.errors import ApplianceError, Unavailable
+from appliance.domain.history import has_lost_access
 from appliance.domain.person import Person
 from appliance.domain.shot import spectra_among
 from appliance.files import give_to_owner, write_whole
 from appliance.store.accounts import ACCOUNTS
 from appliance.store.database import Database
 from appliance.store.ledger import Ledger
-from appliance.store.people import TOMBSTONE, is_nobody
+from appliance.store.people import TOMBSTONE, PeopleRepository, is_nobody
 from appliance.store.store import Store
 from appliance.store.vault import Vault
 
@@ -50,6 +51,8 @@ class Entry(Checked):
     id: str
     sealed: bytes | None  # None once they are removed.
     shots: frozenset[str] = frozenset()  # See `shot_marks`.
+    # Of someone who has lost some access. If a restore loses them, they count as removed, or an import would undo that.
+    removal_marks: frozenset[str] = frozenset()
 
     def person(self, vault: Vault, salt: bytes) -> Person | None:
         with suppress(Unavailable):
@@ -69,6 +72,12 @@ class Recorded:
     def ledger(self) -> Ledger:
         removed = frozenset(entry.id for entry in self.entries.values() if entry.sealed is None)
         return Ledger(highest=max(self.entries, default=0), removed=removed)
+
+    def remember_lost(self, people: PeopleRepository) -> None:
+        """After a restore, for those who are on record and no longer in the database."""
+        present = set(people.numbers())
+        for number in self.entries.keys() - present:
+            people.add_removal_marks(self.entries[number].removal_marks)
 
     def differing(self, database: Database) -> list[int]:
         """The user numbers whose entry is missing, damaged or not the database's."""
@@ -115,7 +124,7 @@ class AccessRecord:
         settings = {name: database.setting(name) or "" for name in RECORDED_SETTINGS}
         if database.setting("fleet_role"):
             settings |= {name: database.setting(name) or "" for name in FLEET_SETTINGS}
-        rows: dict[int, Checked | None] = {number: self._entry(database, number) for number in numbers}
+        rows: dict[int, Checked | None] = {number: self._entry(store, number) for number in numbers}
         rows[HEAD] = Head(changes=changes_made(database), settings=settings)
         if not self.path.exists():
             write_whole(self.path, b"")
@@ -133,16 +142,18 @@ class AccessRecord:
             return bool(connection.execute("PRAGMA quick_check").fetchone() == ("ok",))
         return False
 
-    def _entry(self, database: Database, number: int) -> Entry | None:
+    def _entry(self, store: Store, number: int) -> Entry | None:
+        database = store.database
         with suppress(ApplianceError, ValueError, TypeError):
             ((_, identity, salt, sealed),) = database.run(f"{_PEOPLE} WHERE number = ?", [number])
             if salt == TOMBSTONE:
                 return Entry(id=identity, sealed=None)
-            self._vault.unseal(salt, "record", sealed)
+            person = Person.model_validate_json(self._vault.unseal(salt, "record", sealed))
             marks: frozenset[str] = frozenset()
             with suppress(Unavailable):
                 marks = frozenset(shot_marks(database, number).values())
-            return Entry(id=identity, sealed=sealed, shots=marks)
+            removal_marks = store.people.removal_marks(person) if has_lost_access(person) else frozenset()
+            return Entry(id=identity, sealed=sealed, shots=marks, removal_marks=removal_marks)
         return None
 
     @contextmanager

@@ -97,9 +97,13 @@ class AuditLog:
 
     def earlier_values(self, person: int) -> list[tuple[str, Any]]:
         """Each field that a logged change to this person replaced, with the value that it had."""
-        query = "SELECT details FROM log WHERE person = ? AND event IN ('changed', 'enrolled') AND json_valid(details)"
-        entries = [json.loads(details) for (details,) in self._database.run(query, [person])]
-        return [(change["field"], change["old"]) for entry in entries for change in entry.get("changes", ())]
+        query = "SELECT event, details FROM log WHERE person = ? AND event IN ('changed', 'enrolled')"
+        return [
+            (change["field"], change["old"])
+            for event, details in self._database.run(f"{query} AND json_valid(details)", [person])
+            for change in json.loads(details).get("changes", ())
+            if event == "changed" or change["old"] is not None  # A newcomer had nothing before.
+        ]
 
     def _append(self, rows: Sequence[Sequence[object]], latest: float) -> int:
         database = self._database

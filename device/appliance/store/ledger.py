@@ -13,6 +13,7 @@ class Ledger(Checked):
 
     highest: int = Field(default=0, ge=0, le=10**7)
     removed: frozenset[str] = frozenset()  # Ids, which are random and say nothing of anyone.
+    marks: frozenset[str] = frozenset()  # See `PeopleRepository.removal_marks`.
 
     @classmethod
     def load(cls, path: Path) -> "Ledger":
@@ -23,7 +24,8 @@ class Ledger(Checked):
             return cls()
 
     def __or__(self, other: "Ledger") -> "Ledger":
-        return Ledger(highest=max(self.highest, other.highest), removed=self.removed | other.removed)
+        highest = max(self.highest, other.highest)
+        return Ledger(highest=highest, removed=self.removed | other.removed, marks=self.marks | other.marks)
 
     def add_to(self, path: Path) -> None:
         known = Ledger.load(path)

@@ -106,6 +106,8 @@ class Merge:
         # Where two lay claim to one card, the later word comes first.
         for person, was, on_record in sorted(returning, key=lambda each: not each[2]):
             self._bring_back(person, was, on_record)
+        self._target.people.add_removal_marks(ledger.marks | self._saved.people.ledger().marks)
+        self._recorded.remember_lost(self._target.people)
         if stay_removed:
             self.notes.append(f"Removed since the backup, and still removed: {stay_removed}.")
 

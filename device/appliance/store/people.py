@@ -1,21 +1,24 @@
 """The people of a site. All that is personal is encrypted, names included."""
 
+import json
 import os
 import re
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
 from pydantic_core import from_json
 
 from appliance.domain.credential import card_key
 from appliance.domain.errors import Conflict, Cure, NotFound, StoreFailed
-from appliance.domain.person import USER_NUMBER, Person, name_key
+from appliance.domain.history import clues_in, clues_to
+from appliance.domain.person import USER_NUMBER, Person, first_name_first, name_key
 from appliance.store.database import Database
 from appliance.store.ledger import Ledger
 
 TOMBSTONE = bytes(32)
 NOBODY = "spent-"  # Starts the id of a number that was given out, to whom is not known here.
+REMOVED = "removed "  # Starts the name of a setting that is a mark of a removal.
 PERSONAL_TABLES = ("records", "handles", "templates", "shot_vectors", "shots", "last_uses")
 MOST_NAMED = 10  # In the error for a reference that fits several people.
 _RECORDS = "SELECT number, salt, sealed FROM records JOIN people ON number = person"
@@ -28,6 +31,10 @@ def nobody(number: int) -> str:
 
 def is_nobody(identity: object) -> bool:
     return str(identity).startswith(NOBODY)
+
+
+def _mark(digest: bytes) -> str:
+    return digest[:5].hex()
 
 
 class PeopleRepository:
@@ -161,13 +168,33 @@ class PeopleRepository:
             self._database.run("UPDATE people SET salt = ? WHERE number = ?", [TOMBSTONE, number])
 
     def remember_removal(self, person: Person) -> None:
-        """Keep a short keyed hash of their name and staff ID, tied to no user number, for `was_removed`."""
-        for mark in () if person.visitor else self._removal_marks(person.name, person.staff_id):
-            self._database.set(mark, "")
+        """For `was_removed`."""
+        self.add_removal_marks(self.removal_marks(person))
 
-    def was_removed(self, name: str, staff_id: str | None) -> bool:
-        """Whether an operator has removed someone of this name or staff ID."""
-        return any(self._database.setting(mark) is not None for mark in self._removal_marks(name, staff_id))
+    def remember_handles(self, number: int) -> None:
+        """The same for someone of whom nothing can be read. Call it before `remove`."""
+        rows = self._database.run("SELECT CAST(digest AS BLOB) FROM handles WHERE person = ?", [number])
+        self.add_removal_marks(_mark(digest) for (digest,) in rows)
+
+    def removal_marks(self, person: Person) -> frozenset[str]:
+        """Short keyed hashes of all that they have been known by."""
+        return frozenset(_mark(self._digest("removed", clue)) for clue in (() if person.visitor else clues_to(person)))
+
+    def add_removal_marks(self, marks: Iterable[str]) -> None:
+        """They are tied to no user number."""
+        for mark in sorted(marks):
+            self._database.set(REMOVED + mark, "")
+
+    def was_removed(self, name: str, staff_id: str | None, cards: Collection[str] = ()) -> bool:
+        """Whether an operator has removed someone of this name or staff ID, or with this card and part of the name."""
+        # Handles, and marks from before there were clues, have a name as it was spelt.
+        spellings = {name_key(name), first_name_first(name)}
+        keys = [("removed", clue) for clue in clues_in(name, staff_id, cards) | {f"name {each}" for each in spellings}]
+        keys += [*(("name", each) for each in spellings), *(("card", card_key(card)) for card in cards)]
+        keys += [("staff ID", name_key(staff_id))] if staff_id else []
+        names = [REMOVED + _mark(self._digest(*key)) for key in keys]
+        query = "SELECT 1 FROM settings WHERE name IN (SELECT value FROM json_each(?))"
+        return bool(self._database.value(query, [json.dumps(names)]))
 
     def release_card(self, card: str) -> None:
         """So that two people can swap cards. Save its holder in the same transaction."""
@@ -182,17 +209,18 @@ class PeopleRepository:
             "SELECT id FROM people WHERE salt = ? AND id NOT GLOB ?", [TOMBSTONE, f"{NOBODY}*"]
         )
         highest = self._database.value("SELECT coalesce(max(number), 0) FROM people")
-        return Ledger(highest=highest, removed=frozenset(identity for (identity,) in removed))
+        marks = self._database.run("SELECT name FROM settings WHERE name GLOB ?", [REMOVED + "[0-9a-f]" * 10])
+        return Ledger(
+            highest=highest,
+            removed=frozenset(identity for (identity,) in removed),
+            marks=frozenset(name.removeprefix(REMOVED) for (name,) in marks),
+        )
 
     def salt(self, number: int) -> bytes:
         salt: bytes | None = self._database.value("SELECT salt FROM people WHERE number = ?", [number])
         if salt is None or salt == TOMBSTONE:
             raise NotFound(f"user number {number} has been removed")
         return salt
-
-    def _removal_marks(self, name: str, staff_id: str | None) -> list[str]:
-        keys = [f"name {name_key(name)}", *([f"ID {name_key(staff_id).lstrip('0')}"] if staff_id else [])]
-        return [f"removed {self._digest('removed', key)[:5].hex()}" for key in keys]
 
     def require_free(self, card: str, but: Collection[int] = ()) -> None:
         """Nobody may hold the card but those with these user numbers."""

@@ -15,6 +15,7 @@ from appliance.store.access_record import (
     set_changes_made,
     with_recorded_shots,
 )
+from appliance.store.ledger import Ledger
 from appliance.store.merge import readable
 from appliance.store.people import TOMBSTONE, nobody
 from appliance.store.store import Store
@@ -136,6 +137,8 @@ class RecordKeeper:
                         later.append(with_recorded_shots(store, store.bundle, person, entry))
             for person in later:
                 people.save(person)
+            people.add_removal_marks(Ledger.load(self._ledger_path).marks)
+            recorded.remember_lost(people)
             for name, value in head.settings.items():
                 database.set(name, value)
             set_changes_made(database, head.changes)

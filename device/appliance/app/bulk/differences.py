@@ -33,20 +33,21 @@ def differences(before: Person, after: Person, zone: tzinfo | None) -> list[Chan
     ]
 
 
-def end_of(person: Person, zone: tzinfo | None) -> float:
-    return _seconds(person.valid_until, zone, days_later=1) if person.valid_until else inf
+def start_seconds(start: When | None, zone: tzinfo | None) -> float:
+    return _seconds(start, zone) if start else -inf
+
+
+def end_seconds(end: When | None, zone: tzinfo | None) -> float:
+    return _seconds(end, zone, days_later=1) if end else inf
 
 
 def _widened(before: Person, after: Person, zone: tzinfo | None) -> set[str]:
-    start_before, start_after = (
-        _seconds(each.valid_from, zone) if each.valid_from else -inf for each in (before, after)
-    )
     widens = {
         "card": not all(map(before.card, after.valid_cards)),
         # With no group, any time will do.
         "group": bool(before.groups) and (not after.groups or not set(after.groups) <= set(before.groups)),
-        "from": start_after < start_before,
-        "until": end_of(after, zone) > end_of(before, zone),
+        "from": start_seconds(after.valid_from, zone) < start_seconds(before.valid_from, zone),
+        "until": end_seconds(after.valid_until, zone) > end_seconds(before.valid_until, zone),
         "factors": after.factors not in (before.factors, "credential+face"),
         "suspended": before.suspended and not after.suspended,
         "extended": after.extended and not before.extended,

@@ -7,9 +7,7 @@ from collections.abc import Iterable, Sequence
 from appliance.app.bulk.sheet import Line
 from appliance.domain.credential import card_key
 from appliance.domain.errors import Conflict, NotFound
-from appliance.domain.person import Person, name_key
-
-_PLAIN_MARKS = str.maketrans("\u2018\u2019\u2010\u2013", "''--")
+from appliance.domain.person import Person, first_name_first, name_key
 
 
 class Matcher:
@@ -19,14 +17,14 @@ class Matcher:
         self._called: defaultdict[str, list[Person]] = defaultdict(list)
         self._by_staff_id: defaultdict[str, list[Person]] = defaultdict(list)
         for person in people:
-            self._called[_name(person.name)].append(person)
+            self._called[first_name_first(person.name)].append(person)
             if person.staff_id:
                 self._by_staff_id[_without_zeros(person.staff_id)].append(person)
         # The rows of each name that no staff ID ties to anyone.
         self._untied: defaultdict[str, list[Line]] = defaultdict(list)
         for line in lines:
             if line.name and not self._holder(line):
-                self._untied[_name(line.name)].append(line)
+                self._untied[first_name_first(line.name)].append(line)
 
     def match(self, line: Line) -> Person | None:
         """None for a newcomer."""
@@ -36,7 +34,7 @@ class Matcher:
             return holder
         if not line.name:
             raise NotFound(f"nobody has the staff ID {line.staff_id!r}, and the row has no name")
-        namesakes = self._called[_name(line.name)]
+        namesakes = self._called[first_name_first(line.name)]
         namesakes = [each for each in namesakes if name_key(each.name) == name_key(line.name)] or namesakes
         without_id = next((each for each in namesakes if not each.staff_id), None)
         if line.staff_id:
@@ -60,7 +58,7 @@ class Matcher:
 
     def _takes_id(self, line: Line, person: Person) -> bool:
         """Whether a row with an unknown staff ID is about its namesake who has none."""
-        rivals = [each for each in self._untied[_name(line.name)] if each is not line]
+        rivals = [each for each in self._untied[first_name_first(line.name)] if each is not line]
         if any(not each.staff_id for each in rivals):
             return False
         if _shares_card(line, person):
@@ -74,17 +72,12 @@ class Matcher:
 
 def renames(line: Line, person: Person) -> bool:
     """A row that only leaves a part of the name out does not."""
-    return not set(_name(line.name).split()) <= set(_name(person.name).split()) if line.name else False
-
-
-def _name(name: str) -> str:
-    """The same for "Lee, Ada" as for "Ada Lee", and whatever a word processor has made of apostrophes and hyphens."""
-    last, _, first = name_key(name).translate(_PLAIN_MARKS).partition(",")
-    return f"{first.strip()} {last.strip()}".strip()
+    known = first_name_first(person.name).split()
+    return bool(line.name) and not set(first_name_first(line.name).split()) <= set(known)
 
 
 def _words(name: str) -> set[str]:
-    return set(re.findall(r"\w{2,}", name_key(name))) | {_name(name)}
+    return set(re.findall(r"\w{2,}", name_key(name))) | {first_name_first(name)}
 
 
 def _without_zeros(staff_id: str) -> str:

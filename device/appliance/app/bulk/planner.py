@@ -9,12 +9,12 @@ from typing import TypeAlias
 
 from appliance.app.bulk.cells import NONE
 from appliance.app.bulk.command import ImportStep
-from appliance.app.bulk.differences import differences, end_of, values_of
+from appliance.app.bulk.differences import differences, end_seconds, values_of
 from appliance.app.bulk.matching import Matcher, renames
 from appliance.app.bulk.report import BadRow, Change, RowChanges
 from appliance.app.bulk.request import Column
 from appliance.app.bulk.sheet import Line
-from appliance.app.bulk.withdrawn import GetWithdrawn
+from appliance.app.bulk.withdrawn import FormerOwners, GetWithdrawn
 from appliance.app.client import Client
 from appliance.app.clock import zone_of
 from appliance.app.enrolment.storing import template_of, twin_of
@@ -50,6 +50,7 @@ class Planner:
         self._zone = zone_of(config.time)
         people = [person for person in client.send(ListPeople()) if not person.visitor]
         self._matcher, self._withdrawn = Matcher(people, lines), client.send(GetWithdrawn())
+        self._former_owners = FormerOwners(people)
         self._holders = {card_key(card.number): person for person in people for card in person.cards}
         self._first_seen: dict[tuple[str, str], int] = {}
         self._afterwards: dict[str, Person] = {}  # Known people as their rows leave them, by id.
@@ -83,7 +84,7 @@ class Planner:
         step = self._step(line, before)
         after, changes = self._outcome(step, before)
         if any(change.widens for change in changes):
-            regained = self._withdrawn.regained(before, after)
+            regained = self._withdrawn.regained(before, after, self._zone)
             changes = [replace(each, gives_back=each.widens and each.field in regained) for each in changes]
         if self._keep_withdrawn and (kept := [each for each in changes if each.gives_back]):
             step = _without(step, {each.field for each in kept})
@@ -96,17 +97,19 @@ class Planner:
 
     def _add_newcomer(self, line: Line) -> None:
         before = Person(id="", number=0, name=line.name, factors="face", consents=())
-        returning = self._withdrawn.was_removed(line.name, line.staff_id)
-        if returning:
+        formerly = "removed" if self._withdrawn.was_removed(line) else None
+        if not formerly and (owner := self._former_owners.find(line)):
+            formerly = f"enrolled as {owner.label}"
+        if formerly:
             terms = line.access.applied_to(before, self._config)
-            if self._keep_withdrawn or terms.suspended or end_of(terms, self._zone) < time.time():
-                self.notes.append(f"Line {line.number}: {line.name} was removed, and is not added again.")
+            if self._keep_withdrawn or terms.suspended or end_seconds(terms.valid_until, self._zone) < time.time():
+                self.notes.append(f"Line {line.number}: {line.name} was {formerly}, and is not added again.")
                 return
         step = self._step(line, before)
         after, changes = self._outcome(step, before)
         changes = [Change(each.field, None, each.new) for each in changes]
-        if returning:
-            changes.insert(0, Change("person", "removed", "added again", widens=True, gives_back=True))
+        if formerly:
+            changes.insert(0, Change("person", formerly, "added again", widens=True, gives_back=True))
         self._keep(line, step, before, after, changes)
 
     def _step(self, line: Line, person: Person) -> ImportStep:
@@ -185,6 +188,9 @@ class Planner:
             raise ApplianceError("the factors `credential` store no face, so the row takes no photo")
         if person.spectra:
             self.notes.append(f"Line {line.number}: {person.name} has a face already, so the photo is not used.")
+            return None
+        if self._keep_withdrawn and person.id and self._withdrawn.history(person).face:
+            self.notes.append(f"Line {line.number}: the face of {person.name} was erased, so the photo is not used.")
             return None
         face, gallery = self._read_photo(line.photo), self._recognition.gallery
         if number := twin_of(gallery, face):

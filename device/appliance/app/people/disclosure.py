@@ -37,7 +37,8 @@ class ExportPerson(Query[bytes]):
         shots = [shot.model_dump(mode="json") for shot in store.faces.shots(person.number)]
         with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr("record.txt", _in_words(person, state.config.privacy, zone))
-            archive.writestr("record.json", json.dumps(person.disclosed() | {"shots": shots}, indent=2))
+            more = {"shots": shots, "history": person.history.model_dump(mode="json")}
+            archive.writestr("record.json", json.dumps(person.disclosed() | more, indent=2))
             with archive.open("log.csv", "w") as file:
                 file.writelines(as_csv((_theirs(each, person) for each in entries), zone))
             for entry in with_picture_marks(state, entries):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from appliance.app.fleet.roster import DoorEntry, Roster
 from appliance.app.fleet.rules import Rules
 from appliance.domain.errors import ApplianceError
-from appliance.domain.person import Person
+from appliance.domain.person import History, Person
 from appliance.fleet.effects import takes_away
 from appliance.fleet.head.memos import Memo, MemoSeal, SiteMemo, stamp_now
 from appliance.fleet.messages import ERASED, HALF, LEFT, RULES, Cursor
@@ -89,7 +89,7 @@ class Directory:
                 shots = sorted(shot_marks(self.store.database, number).values())
                 tag = self._hash(person.model_dump_json()) + (self._hash(" ".join(shots)) if person.spectra else "")
                 entry = Entry(id=identity, sealed=sealed, shots=frozenset(shots))
-                return Listing(person.model_copy(update={"consents": ()}), tag, entry, stamp)
+                return Listing(person.model_copy(update={"consents": (), "history": History()}), tag, entry, stamp)
         return Listing(None, LEFT, None, stamp)
 
     def _hash(self, text: str) -> str:
