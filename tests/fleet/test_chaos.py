@@ -134,7 +134,7 @@ def admits(site, revoked):
 
 
 def terms(people):
-    return {each.id: each.model_dump(exclude={"revision", "consents"}) for each in people}
+    return {each.id: each.model_dump(exclude={"revision", "consents", "history"}) for each in people}
 
 
 def pytest_generate_tests(metafunc):

@@ -49,6 +49,11 @@ def test_the_console_invites_orders_revokes_and_says_who_has_confirmed(head):
     assert (front.card("1"), lab.card("1")) == (Reason.CREDENTIAL, Reason.LOCKDOWN)
     assert "Lockdown at another door: lab" in owner.get("/").text
 
+    owner.post("/lockdown", state="on")
+    owner.post("/doors/lockdown", door="door", state="on")
+    assert "Doors page ends: door, lab." in owner.get(owner.post("/lockdown", state="off").headers["Location"]).text
+    assert "Yes, end it at door" in owner.get("/doors").text
+
     lab.cut()
     page = owner.get(owner.post(f"/people/{ada.number}/suspend", state="on").headers["Location"]).text
     assert "Confirmed by front. NOT confirmed by lab" in page and front.card("1") == Reason.SUSPENDED

@@ -7,7 +7,7 @@ import pytest
 from appliance.access.backoff import FREE_PIN_GUESSES
 from appliance.app.door_orders import Lockdown
 from appliance.app.fleet.commands import LockDownDoor
-from appliance.app.fleet.orders import UnlockDoor, confirmation
+from appliance.app.fleet.orders import UnlockDoor, confirmation, own_lockdowns
 from appliance.app.log.queries import CheckLog
 from appliance.app.maintenance import CheckAccessRecord
 from appliance.app.people.visitors import IssuePass
@@ -148,8 +148,20 @@ def test_lockdown_of_one_door_or_all_and_unlock(building):
     with pytest.raises(Conflict, match="all doors"):
         office.send(LockDownDoor(door="front", on=False))
     office.send(Lockdown(on=False))
+    assert locked_down() == [True, False, True] and head.status().door == "lockdown"
+    office.send(LockDownDoor(door="door", on=False))
+    office.send(Lockdown(on=True))
+    office.send(LockDownDoor(door="door", on=True))
+    assert locked_down() == [True, True, True]
+    office.send(Lockdown(on=False))
+    assert locked_down() == [True, False, True]
+    with office.client() as client:
+        assert own_lockdowns(client) == ["door", "lab"]
+    office.send(LockDownDoor(door="door", on=False))
     assert locked_down() == [False, False, True]
-    assert head.status().door == "normal"  # The lab's lockdown is in the head's log, and is not the head's.
+    eventually(
+        lambda: head.status().door == "normal"
+    )  # The lab's lockdown is in the head's log, and is not the head's.
     assert [(each.door, each.actor, each.state) for each in logged(office, event="unlock")] == [
         ("lab", "a test", None),
         ("lab", "a test", "refused"),

@@ -90,12 +90,12 @@ def test_a_site_brings_its_people_and_its_log_and_conflicts_come_first(building)
     assert {person.name: cause for person, cause in outcome.conflicts} == {
         "Twin": "the head has this face as 'Ada' (user 1)",
         "Robert": "card 2 belongs to 'Bo' (user 2) at the head",
-        "gone": "someone of this name or staff ID has been removed at the head",
+        "gone": "someone of this name, staff ID or card has been removed at the head",
         "Di": "the head has 'Di' (user 4), and no staff ID tells them apart",
     }
     assert not outcome.joined and len(site.people()) == 7 and len(office.people()) == 3
 
-    outcome = building.join(side, code, leave_conflicts=True)
+    outcome = building.join(side, code, confirmed=True)
     assert [(person.name, number) for person, number in outcome.renumbered] == [("Cy", 5)]
     building.settle()
     assert {name: (each.number, each.groups, each.suspended) for name, each in site.people().items()} == {
@@ -105,6 +105,7 @@ def test_a_site_brings_its_people_and_its_log_and_conflicts_come_first(building)
     }
     assert office.folder.config().schedules["side door guards"] == ["22:00-06:00"]
     assert (front.card("10"), building.head.card("10")) == (Reason.UNKNOWN_CARD, Reason.OTHER_DOORS)
+    assert len({each.id for each in logged(site)}) == len(logged(site))
     assert side.status().door == "lockdown" and building.health()["side"].lockdown
     assert office.person("Cy").consents and office.person("Cy").spectra == site.person("Cy").spectra == ("visible",)
     for each, door in ((site, None), (office, "side")):
@@ -122,7 +123,7 @@ def test_a_copy_of_the_head_brings_back_nobody_who_was_removed(new_building, tmp
     building.head.start()
     building.join(building.node(plain), building.invite("front"))
     office.remove("Bo")
-    outcome = building.join(copy, building.invite("back"), leave_conflicts=True)
+    outcome = building.join(copy, building.invite("back"), confirmed=True)
     assert [cause for _, cause in outcome.conflicts] == [
         "the head has its own record of them, as 'Ada' (user 1)",
         "they have been removed at the head",
@@ -137,9 +138,9 @@ def test_a_new_invitation_replaces_a_board_and_a_removed_door_is_cut_off(buildin
     code, new = building.invite("lab"), building.new_site("spare")
     assert [each.link for each in office.send(GetDoorsHealth())] == ["connected", "invited"]
     new.start()
-    building.join(new, code)
+    assert building.join(new, code).old_board == "erased"
     building.settle()
-    assert new.card("1") == Reason.CREDENTIAL
+    assert (new.card("1"), old.card("1")) == (Reason.CREDENTIAL, Reason.UNKNOWN_CARD) and not old.site.people()
     eventually(lambda: "needs a new invitation" in old.status().links["head"])
 
     assert office.send(RemoveDoor(door="lab")).erased
@@ -150,3 +151,25 @@ def test_a_new_invitation_replaces_a_board_and_a_removed_door_is_cut_off(buildin
     assert new.card("1") == Reason.CREDENTIAL
     ids = [each.id for each in logged(office)]
     assert len(ids) == len(set(ids))
+
+
+def test_joining_warns_of_an_old_board_that_it_cannot_erase(building):
+    building.add("lab", start=False)
+    new = building.new_site("spare")
+    said = new.site("fleet", "join", stdin=building.invite("lab").text, status=0)
+    assert "The board that was lab was out of reach, and still admits its people" in said.stderr
+    assert building.join(new, building.invite("lab")).old_board is None  # It is that board itself.
+
+
+def test_a_joined_door_becomes_another_only_when_that_is_confirmed(building):
+    building.office.add("Bo", card="2", groups=["staff"])
+    front = building.add("front")
+    building.settle()
+    code = building.invite("lab")
+    said = front.site("fleet", "join", stdin=code.text, status=2)
+    assert "This site is the door front, and the code is for lab." in said.stdout and "--yes" in said.stderr
+    assert front.site.send(GetPlace()).name == "front" and building.health()["lab"].link == "invited"
+    assert front.card("2") == Reason.CREDENTIAL
+    assert building.join(front, code, confirmed=True).leaves == "front"
+    building.settle("lab")
+    assert front.card("2") == Reason.UNKNOWN_CARD

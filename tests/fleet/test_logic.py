@@ -1,5 +1,6 @@
 """The parts that do no I/O: codes, the narrower of two records or groups, and a door's progress."""
 
+import json
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from appliance.access.rules import objection
 from appliance.app.fleet.address import Broker
 from appliance.app.fleet.code import Code
-from appliance.app.fleet.rules import GroupRule, Rules
+from appliance.app.fleet.rules import GroupRule, Limits, Rules
 from appliance.config.file import Config
 from appliance.domain.credential import IssuedCard
 from appliance.domain.errors import ApplianceError
@@ -93,6 +94,35 @@ def test_a_group_within_another_opens_no_door_and_no_hour_that_either_withholds(
 
     assert opens(one.within(other)) <= opens(one) & opens(other)
     assert one.within(one) == one and not opens(one.within(None))
+
+
+@given(groups, groups, groups, st.lists(moments, min_size=30, max_size=30))
+def test_no_edit_gives_back_what_a_group_lost_until_the_config_has_dropped_that_too(restored, later, edited, times):
+    member = Person(id="a", number=1, name="Ada", factors="face", consents=(), groups=("group",))
+    restored, later, edited = (
+        RULES.model_copy(update={"groups": {"group": each}}) for each in (restored, later, edited)
+    )
+
+    def doors(rules):
+        return rules.groups["group"].opens
+
+    def hours(rules):
+        return {at for at in times if admitted(member, at, rules)}
+
+    limits = Limits().with_later(restored, later)
+    for config in (restored, edited):
+        in_force = limits.applied_to(config)
+        assert hours(in_force) <= hours(config) and doors(in_force) <= doors(config)
+        assert not (hours(in_force) & hours(restored)) - hours(later)
+        assert not hours(in_force) or not (doors(in_force) & doors(restored)) - doors(later)
+    assert limits.still_meant_for(later) == Limits() and limits.applied_to(later) == later
+
+
+def test_a_limit_that_was_stored_as_two_rules_still_holds():
+    rule = {"spans": ["Mon-Fri 08:00-18:00"], "doors": ["front", "lab"]}
+    narrowed = {"spans": ["mondays 08:00-12:00"], "doors": ["front"]}
+    limits = Limits.model_validate_json(json.dumps({"groups": {"staff": {"restored": rule, "narrowed": narrowed}}}))
+    assert limits.applied_to(Rules(groups={"staff": rule})) == Rules(groups={"staff": narrowed})
 
 
 steps = st.tuples(

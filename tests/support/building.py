@@ -152,14 +152,15 @@ class Node:
 class Building:
     """`ports` are those of a cluster that is already running. Without them the head runs its own server."""
 
-    def __init__(self, new_office, config=GROUPS, ports=None, start=True):
+    def __init__(self, new_office, config=GROUPS, ports=None, start=True, name=None):
         nats_server()
         self.new_office, self.doors, self.cleanup = new_office, {}, ExitStack()
         self.office = new_office("head")
         self.office.configure(config)
         self.ports = ports or [free_port()]
         addresses = [f"127.0.0.1:{port}" for port in self.ports]
-        self.office.send(with_cluster(addresses, None) if ports else with_own_server(addresses[0], (), FleetConfig()))
+        founding = with_cluster(addresses, None) if ports else with_own_server(addresses[0], (), FleetConfig())
+        self.office.send(founding.model_copy(update={"name": name}))
         self.head = self.node(self.office)
         if start:
             self.head.start()
@@ -183,9 +184,9 @@ class Building:
         node.site.configure(f'time.trust = "always"\nfleet.servers = {servers}\n{config}')
         return node
 
-    def join(self, node, code, leave_conflicts=False):
+    def join(self, node, code, confirmed=False):
         with node.site.client() as client:
-            outcome = join(client, code, leave_conflicts)
+            outcome = join(client, code, confirmed)
         if outcome.joined:
             self.doors[outcome.name] = node
         return outcome

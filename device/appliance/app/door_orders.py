@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from pydantic import Field
 
-from appliance.app.lockdown import HEAD_ALONE, LOCKDOWN, mark_lockdown
+from appliance.app.lockdown import mark_lockdown, store_lockdown
 from appliance.app.request import Command, DoorOrder, Host, LocalCommand, Query
 from appliance.app.running_door import Picture, RunningDoor, Status
 from appliance.app.state import SiteState
@@ -81,10 +81,11 @@ class Lockdown(Command[None]):
                 door.lock_down()
 
     def run(self, transaction: Transaction) -> None:
-        state = "on" if self.on else "off"
-        transaction.store.database.set(LOCKDOWN, state)
-        transaction.store.database.set(HEAD_ALONE, "")
-        transaction.log(Event(kind=EventKind.LOCKDOWN, state=state))
+        store_lockdown(transaction.store.database, everywhere=self.on)
+        if transaction.state.lockdown.own and not self.on:  # The lock follows the other kind of event.
+            transaction.log(Event(kind=EventKind.FLEET, state="lockdown of all doors off"))
+        else:
+            transaction.log(Event(kind=EventKind.LOCKDOWN, state="on" if self.on else "off"))
         if not self.on:
             transaction.on_commit.append(transaction.state.lockdown.end)
 

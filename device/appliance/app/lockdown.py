@@ -6,7 +6,8 @@ from appliance.files import flush, give_to_owner
 from appliance.store.database import Database
 
 LOCKDOWN = "lockdown"  # The name of a setting, and of a file.
-HEAD_ALONE = "lockdown_alone"  # A setting: a head's lockdown is of its own door only.
+# A setting, empty unless a head's own door has a lockdown of its own: whether that is the only one in force there.
+HEAD_ALONE, ALONE, NOT_ALONE = "lockdown_alone", "yes", "no"
 
 
 def mark_lockdown(home: Path) -> None:
@@ -14,6 +15,18 @@ def mark_lockdown(home: Path) -> None:
     (home / LOCKDOWN).touch(0o600)
     give_to_owner(home / LOCKDOWN, home)
     flush(home)
+
+
+def store_lockdown(database: Database, everywhere: bool | None = None, own: bool | None = None) -> None:
+    """Set the site's lockdown, or that of a head's own door. The other stays, and either keeps the door shut."""
+    everywhere = stored_everywhere(database) if everywhere is None else everywhere
+    own = bool(database.setting(HEAD_ALONE)) if own is None else own
+    database.set(LOCKDOWN, "on" if everywhere or own else "off")
+    database.set(HEAD_ALONE, "" if not own else NOT_ALONE if everywhere else ALONE)
+
+
+def stored_everywhere(database: Database) -> bool:
+    return database.setting(LOCKDOWN) == "on" and database.setting(HEAD_ALONE) != ALONE
 
 
 class LockdownState:
@@ -35,7 +48,12 @@ class LockdownState:
     @property
     def everywhere(self) -> bool:
         """At a head, whether it holds for all its doors."""
-        return self.marked or (self.in_database and not self._database.setting(HEAD_ALONE))
+        return self.marked or stored_everywhere(self._database)
+
+    @property
+    def own(self) -> bool:
+        """At a head, whether its own door has one that outlasts a lockdown of all."""
+        return bool(self._database.setting(HEAD_ALONE))
 
     @property
     def marked(self) -> bool:

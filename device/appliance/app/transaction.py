@@ -27,6 +27,7 @@ class Transaction:
     roll_changed: bool = False  # Someone was added or removed, so the ledger is out of date.
     erased: bool = False  # Old pages of the database may hold what was erased.
     renumbered: bool = False  # User numbers have other holders now, so the access record is of no more use.
+    renamed: str | None = None  # The new name of the site's own door, which the log takes at the commit.
     on_commit: list[Callable[[], None]] = field(default_factory=list)  # To run before anyone is told.
     afterwards: list[Callable[[], object]] = field(default_factory=list)  # To run once the lock is free again.
 
@@ -35,7 +36,7 @@ class Transaction:
         return self.state.store
 
     def log(self, event: Event) -> None:
-        event = event.model_copy(update={"actor": self.actor, "door": self.store.log.door})
+        event = event.model_copy(update={"actor": self.actor, "door": self.renamed or self.store.log.door})
         self.store.log.add(event)
         self.events.append(event)
 

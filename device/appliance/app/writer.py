@@ -10,6 +10,7 @@ from math import inf
 from appliance.app.faults.repeats import RepeatFolder
 from appliance.app.faults.reserve import draw_on_reserve
 from appliance.app.log.pictures import erase_orphaned_pictures
+from appliance.app.log.unheard import keep_unheard
 from appliance.app.request import Command, Reply
 from appliance.app.running_door import RunningDoor
 from appliance.app.state import SiteState
@@ -70,6 +71,7 @@ class SiteWriter:
             transaction, bundle = Transaction(state, actor), state.store.bundle
             with self.keeper.committing(transaction.touched, transaction.events):
                 yield transaction
+                keep_unheard(transaction)
             for step in transaction.on_commit:
                 step()
             if transaction.renumbered:

@@ -71,31 +71,47 @@ def invite(
 
 @app.command()
 def join(
-    yes: Annotated[bool, typer.Option("--yes", help="Join without those who clash with the head's people.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Do not ask: erase those who clash, or become another door.")
+    ] = False,
 ) -> None:
     """Join a head with its code, from a prompt or standard input. The people enrolled here go along.
 
     Example: appliance fleet join
     """
     from appliance.app.fleet.code import LONGEST_CODE, Code
+    from appliance.app.fleet.commands import NOT_ERASED
     from appliance.fleet.door import join as joining
 
     with site_client() as client:
         client.site.require()
         typed = typer.prompt("Code", err=True) if sys.stdin.isatty() else sys.stdin.read(LONGEST_CODE)
         code = Code.parse(typed)
-        outcome = joining.join(client, code, leave_conflicts=yes)
+        outcome = joining.join(client, code, confirmed=yes)
         for person, conflict in outcome.conflicts:
             say(f"Conflict: {person.label}{', suspended here' * person.suspended}: {conflict}.")
-        if not outcome.joined and sys.stdin.isatty() and typer.confirm("Erase them here, and join?", err=True):
-            outcome = joining.join(client, code, leave_conflicts=True)
+        steps = ["erase those in conflict here"] * bool(outcome.conflicts)
+        if outcome.leaves and not outcome.joined:
+            other = "another head's door " * (outcome.leaves == outcome.name)
+            say(f"This site is the door {outcome.leaves}, and the code is for {other}{outcome.name}.")
+            steps.append(f"make this site {other}{outcome.name}, in place of any board that has that name")
+        plan = " and ".join(steps)
+        if not outcome.joined and sys.stdin.isatty() and typer.confirm(f"Join, and {plan}?", err=True):
+            outcome = joining.join(client, code, confirmed=True)
     if not outcome.joined:
-        raise ApplianceError("nothing was changed: settle these, or give the code again with --yes to erase them here")
+        settle = "settle the conflicts, or " * bool(outcome.conflicts)
+        raise ApplianceError(f"nothing was changed: {settle}give the code again with --yes to {plan}")
     for person, number in outcome.renumbered:
         say(f"{person.name} now types {number} before their PIN, not {person.number}.")
     whom = "everyone at the head" if outcome.everyone else "the groups that name it"
     brought = f" People brought along: {outcome.brought}." * bool(outcome.brought)
     say(f"Joined as {outcome.name}, which admits {whom}.{brought}")
+    if outcome.old_board == "erased":
+        say(f"The board that was {outcome.name} has erased its people.")
+    elif outcome.old_board:
+        warn(f"The board that was {outcome.name} {NOT_ERASED}")
+    if outcome.leaves:
+        warn(f"Its head will miss the door {outcome.leaves} until you replace that, or remove it there.")
 
 
 @app.command()

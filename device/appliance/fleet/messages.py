@@ -20,11 +20,11 @@ from appliance.domain.person import Person
 
 VERSION = 1
 RULES = 0  # Stands among the user numbers for a door's rules.
-HEAD = "the head"  # The actor of what a door does on its head's word.
 # The fields of an event that travel as they are.
 SENT = {"kind", "time", "actor", "attempt", "state", "message", "facts", "changes", "granted", "measures"}
 Number: TypeAlias = Annotated[int, Field(ge=0, le=10**7)]
 Sequence: TypeAlias = Annotated[int, Field(ge=0, lt=2**62)]
+OldBoard: TypeAlias = Literal["erased", "out of reach"]
 
 # A tag tells one state of a record from every other: a half for the person, and a half for their face.
 Tag: TypeAlias = Annotated[str, Field(max_length=32)]
@@ -213,6 +213,7 @@ class Enter(Message):
 
     kind: Literal["enter"] = "enter"
     claim: str
+    was: str | None = None  # Its id until now, if it is a joined door.
 
 
 class Welcome(Message):
@@ -221,6 +222,7 @@ class Welcome(Message):
     name: str
     login: Login
     key: bytes = Field(repr=False)
+    old_board: OldBoard | None = None  # The one that had this name.
 
 
 class Question(Message):

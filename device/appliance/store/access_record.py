@@ -33,6 +33,8 @@ FLEET_SETTINGS = (
     "fleet limits",
     "fleet membership",
     "fleet rules",
+    "fleet unheard",
+    "fleet applied",
 )
 HEAD = 0  # The row that is nobody's.
 _PEOPLE = "SELECT number, id, salt, sealed FROM people LEFT JOIN records ON number = person"

@@ -39,8 +39,12 @@ class AuditLog:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.door = database.setting("door") or "door"  # The name of this site's own door.
+        self.read_door_name()
         self.latest_time = self._stored_latest_time()  # Any thread may read it.
+
+    def read_door_name(self) -> None:
+        """Of this site's own door. Call it again once the settings have been replaced."""
+        self.door = self._database.setting("door") or "door"
 
     @property
     def span(self) -> range:

@@ -46,6 +46,7 @@ class Merge:
         self._target, self._saved, self._own, self._recorded = target, saved, own, recorded
         self.notes: list[str] = []
         self.lossless = bool(own and own.sound())  # Whether the site's file is of no more use.
+        self.log_kept = False  # Whether the log is the site's own.
         self.holds_erased = False  # Whether the site's file is from before an erasure.
         self.unconfirmed: list[int] = []  # Those whose access may have been narrowed since, for all that is known.
         self.settings_known = True  # The same for lockdown, operators and tokens.
@@ -115,6 +116,7 @@ class Merge:
         """Whole, from one side, so that its chain holds. The time that retention counts goes with it."""
         own = self._own
         if own and readable(lambda: self._copy_log(own)):
+            self.log_kept = True
             return
         if own:
             self.lossless = False
@@ -132,6 +134,7 @@ class Merge:
         if head and (self._record_current or self._went_back or not here):
             for name, value in head.settings.items():
                 self._target.database.set(name, value)
+        self._target.log.read_door_name()
         self.settings_known = self._record_current or bool(here and not self._went_back)
         set_changes_made(self._target.database, max(self._changes_known, head.changes if head else 0) + 1)
 

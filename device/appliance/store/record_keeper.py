@@ -141,6 +141,7 @@ class RecordKeeper:
             recorded.remember_lost(people)
             for name, value in head.settings.items():
                 database.set(name, value)
+            store.log.read_door_name()
             set_changes_made(database, head.changes)
             message = "the database had gone back in time; changes to access are made again, later enrolments are lost"
             store.log.add(fault_event(EventReason.STORE_FAILED, message))

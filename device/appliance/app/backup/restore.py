@@ -13,18 +13,19 @@ from pydantic import Field
 
 from appliance.app.control import right_to_write
 from appliance.app.faults.good_config import LAST_GOOD_NAME, last_good_config
-from appliance.app.lockdown import LOCKDOWN
+from appliance.app.lockdown import HEAD_ALONE, LOCKDOWN, store_lockdown, stored_everywhere
 from appliance.app.log.zone import site_zone
 from appliance.app.request import Maintenance
 from appliance.app.site import REPLACED, Site
 from appliance.app.staging import commit, scratch, tidy
+from appliance.app.state import ROLE
 from appliance.config.file import STARTER, load_config
 from appliance.domain.actor import Actor, Permission
 from appliance.domain.errors import ApplianceError, Conflict, Cure, Unavailable
 from appliance.domain.event import Event, EventKind
 from appliance.domain.operator import Accounts
 from appliance.domain.person import Person
-from appliance.store.access_record import AccessRecord, changes_made
+from appliance.store.access_record import FLEET_SETTINGS, AccessRecord, changes_made
 from appliance.store.archive import Archive
 from appliance.store.database import Database, LaterRelease
 from appliance.store.ledger import Ledger
@@ -152,8 +153,8 @@ class _Restoration:
                 self._notes += merge.notes
                 self._choose_bundle(target, saved)
                 spare = own is not None and readable(lambda: own.database.setting(SPARE)) == str(merge.changes_here)
-                if merge.backup_later and saved.database.setting(LOCKDOWN) == "on":
-                    target.database.set(LOCKDOWN, "on")
+                if merge.backup_later:
+                    _follow_later_backup(target, saved, spare)
                 accepted = self._review(target, merge, made, damaged and not (spare and merge.backup_later), reviewer)
                 still_spare = accepted and (spare or not related)
                 target.database.set(SPARE, str(changes_made(target.database)) if still_spare else "")
@@ -161,6 +162,10 @@ class _Restoration:
                     self._notes.append("The door is in lockdown.")
                 facts = {"backup": made.isoformat(timespec="seconds")}
                 target.log.add(Event(kind=EventKind.RESTORED, actor=actor, facts=facts))
+                if target.database.setting(ROLE):
+                    from appliance.app.fleet.restoring import after_restore
+
+                    self._notes += after_restore(target, merge, actor)
             (target.people.ledger() | Ledger(removed=ledger.removed)).add_to(new.ledger_path)
             AccessRecord(new.access_path, self._vault).write(target, range(1, target.people.ledger().highest + 1))
             people = len(list(target.people))
@@ -189,7 +194,7 @@ class _Restoration:
         if merge.settings_known:
             return accepted
         if damaged and not accepted:
-            database.set(LOCKDOWN, "on")
+            store_lockdown(database, everywhere=True)
         if logins and not accepted:
             target.accounts.save(accounts.switched_off())
             self._notes.append("The console is off, since its passwords and tokens may have changed after the backup.")
@@ -272,6 +277,18 @@ class _Restoration:
                 f"What was replaced is in {self._site.home / folder.name}. A database there is deleted at "
                 "the next change to anyone, or erasure."
             )
+
+
+def _follow_later_backup(target: Store, saved: Store, spare: bool) -> None:
+    """Its lockdowns hold. A spare board has no word of its own on the doors, so it takes the backup's on those too."""
+    if stored_everywhere(saved.database):
+        store_lockdown(target.database, everywhere=True)
+    if saved.database.setting(HEAD_ALONE):
+        store_lockdown(target.database, own=True)
+    if spare and saved.database.setting(ROLE):
+        for name in set(FLEET_SETTINGS) - {HEAD_ALONE}:
+            target.database.set(name, saved.database.setting(name) or "")
+        target.log.read_door_name()
 
 
 def _same(one: Path, other: Path) -> bool:

@@ -8,13 +8,12 @@ from pathlib import Path
 
 from pydantic import Field
 
-from appliance.app.door_orders import Lockdown
 from appliance.app.fleet.address import Broker, Login
 from appliance.app.fleet.code import code_of
 from appliance.app.fleet.logins import LOGINS_FILE, logins_file
 from appliance.app.fleet.roster import MOST_DOORS, DoorEntry, Invitation, OwnServer, Roster, clean_door_name, door_key
 from appliance.app.fleet.running_head import head_of
-from appliance.app.lockdown import HEAD_ALONE
+from appliance.app.lockdown import store_lockdown
 from appliance.app.request import Command, Query
 from appliance.app.running_door import RunningDoor
 from appliance.app.state import ROLE, FleetRole, SiteState
@@ -26,6 +25,7 @@ from appliance.domain.event import Event, EventKind
 from appliance.files import write_whole
 
 USUAL_MINUTES = 24 * 60
+NOT_ERASED = "was out of reach, and still admits its people. If it was stolen, change their cards and PINs."
 
 
 class Place(Checked):
@@ -33,6 +33,7 @@ class Place(Checked):
 
     role: FleetRole | None  # None for a single door.
     name: str
+    own_lockdown: bool = False  # At a head, whether its own door has a lockdown of its own.
 
 
 class GetPlace(Query[Place]):
@@ -42,7 +43,7 @@ class GetPlace(Query[Place]):
     permission = Permission.VIEW
 
     def run(self, state: SiteState) -> Place:
-        return Place(role=state.role, name=state.store.log.door)
+        return Place(role=state.role, name=state.store.log.door, own_lockdown=state.lockdown.own)
 
 
 class BecomeHead(Command[None]):
@@ -64,9 +65,9 @@ class BecomeHead(Command[None]):
         fleet, secret = secrets.token_hex(4), os.urandom(32)
         Roster(fleet=fleet, secret=secret, broker=self.broker, login=login, server=self.server).save(store.database)
         store.database.set(ROLE, "head")
-        transaction.log(Event(kind=EventKind.FLEET, state="made a head"))
         if self.name is not None:
             rename_own_door(transaction, clean_door_name(self.name))
+        transaction.log(Event(kind=EventKind.FLEET, state="made a head"))
 
 
 class Invited(Checked):
@@ -79,7 +80,7 @@ class Invited(Checked):
 
     @property
     def notes(self) -> list[str]:
-        notes = [f"The board that is now {self.name} is cut off when this code is used."] * self.replaces
+        notes = [f"The board that is now {self.name} is erased and cut off when this code is used."] * self.replaces
         reload = f"If your cluster asks for logins, give it {self.logins} and reload it before the door joins."
         return notes + [reload] * bool(self.logins)
 
@@ -124,9 +125,7 @@ class Removed(Checked):
         """The first says what was done, and any others what is left to do."""
         notes = [f"Removed {self.name}{', which has erased its people' * self.erased}."]
         if self.had_joined and not self.erased:
-            notes.append(
-                "It was out of reach, and still admits its people. If it was stolen, change their cards and PINs."
-            )
+            notes.append(f"It {NOT_ERASED}")
         return notes + [f"If your cluster asks for logins, give it {self.logins} again and reload it."] * bool(
             self.logins
         )
@@ -143,9 +142,7 @@ class RemoveDoor(Command[Removed]):
     _erased: bool = False
 
     def prepare(self, state: SiteState, door: RunningDoor | None) -> None:
-        with suppress(ApplianceError):
-            head_of(door).order(self.door, "erase", DOOR)
-            self._erased = True
+        self._erased = erase_door(door, self.door)
 
     def run(self, transaction: Transaction) -> Removed:
         roster = Roster.load(transaction.store.database)
@@ -166,18 +163,36 @@ class LockDownDoor(Command[None]):
     on: bool
 
     def run(self, transaction: Transaction) -> None:
-        state, database = transaction.state, transaction.store.database
-        roster, own = Roster.load(database), door_key(self.door) == transaction.store.log.door
-        name = transaction.store.log.door if own else roster.named(self.door)[0].name
-        everywhere = state.lockdown.everywhere
-        if everywhere and not self.on:
+        roster, own = Roster.load(transaction.store.database), transaction.store.log.door
+        name = own if door_key(self.door) == own else roster.named(self.door)[0].name
+        if transaction.state.lockdown.everywhere and not self.on:
             raise Conflict("all doors are in lockdown, which ends only for all at once")
-        if not own:
-            roster.with_lockdown(name, self.on).save(database)
-            transaction.log(door_event(f"lockdown {'on' if self.on else 'off'}", name))
-        elif not everywhere:
-            Lockdown(on=self.on).run(transaction)
-            database.set(HEAD_ALONE, "yes" * self.on)
+        set_own_lockdown(transaction, name, self.on)
+
+
+def locked_down(state: SiteState) -> frozenset[str]:
+    """The names of a head's doors that have a lockdown of their own, the head's among them."""
+    return Roster.load(state.store.database).locked_down.union([state.store.log.door] * state.lockdown.own)
+
+
+def set_own_lockdown(transaction: Transaction, name: str, on: bool) -> None:
+    database, state = transaction.store.database, "on" if on else "off"
+    event = door_event(f"lockdown {state}", name)
+    if name != transaction.store.log.door:
+        Roster.load(database).with_lockdown(name, on).save(database)
+    else:
+        store_lockdown(database, own=on)
+        if not transaction.state.lockdown.everywhere:
+            event = Event(kind=EventKind.LOCKDOWN, state=state)
+    transaction.log(event)
+
+
+def erase_door(head: RunningDoor | None, name: str) -> bool:
+    """Tell the board that has this name to erase its people. False if it cannot be reached."""
+    with suppress(ApplianceError):
+        head_of(head).order(name, "erase", DOOR)
+        return True
+    return False
 
 
 def _export_logins(transaction: Transaction) -> Path | None:
@@ -190,7 +205,8 @@ def _export_logins(transaction: Transaction) -> Path | None:
 
 def rename_own_door(transaction: Transaction, name: str) -> None:
     transaction.store.database.set("door", name)
-    transaction.on_commit.append(lambda: setattr(transaction.store.log, "door", name))
+    transaction.renamed = name
+    transaction.on_commit.append(transaction.store.log.read_door_name)
 
 
 def door_event(state: str, name: str, **facts: bool | int) -> Event:

@@ -9,6 +9,7 @@ from appliance.app.fleet.notes import read_note, write_note
 from appliance.app.fleet.places import claim_number, withdraw
 from appliance.app.fleet.rules import Rules
 from appliance.app.fleet.travelling_face import TravellingFace, face_to_bring
+from appliance.app.log.unheard import Unheard
 from appliance.app.request import LocalCommand, Query
 from appliance.app.retention import HEARD
 from appliance.app.state import ROLE, SiteState
@@ -90,6 +91,7 @@ class JoinFleet(LocalCommand[None]):
             for note in ("rules", "position"):
                 write_note(database, note, None)
             database.set(HEARD, "0")
+            Unheard().save(database)
         self.membership.model_copy(update={"joined_at": joined_at}).save(database)
         database.set(ROLE, "door")
         rename_own_door(transaction, name)

@@ -159,8 +159,9 @@ def status_of(client: Client, door: str) -> Status:
 
 def own_lockdowns(client: Client) -> list[str]:
     """At a head, the doors that have been locked down one by one."""
-    doors = client.send(ListDoors()) if client.send(GetPlace()).role == "head" else []
-    return list(dict.fromkeys(each.name for each in doors if each.lockdown))
+    place = client.send(GetPlace())
+    doors = client.send(ListDoors()) if place.role == "head" else []
+    return [place.name] * place.own_lockdown + list(dict.fromkeys(each.name for each in doors if each.lockdown))
 
 
 def confirmation(client: Client, user: int | None = None) -> Confirmation:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from datetime import date
-from typing import Self
+from typing import Any, Self
+
+from pydantic import model_validator
 
 from appliance.app.fleet.notes import read_note, write_note
 from appliance.app.fleet.roster import door_key
@@ -19,6 +21,11 @@ class GroupRule(Checked):
 
     spans: tuple[str, ...] | None  # None is at any time.
     doors: tuple[str, ...] = ()
+
+    @property
+    def opens(self) -> frozenset[str]:
+        """Its doors. With none named it opens the head's own, for which an empty name stands."""
+        return frozenset(self.doors or [""])
 
     def within(self, other: "GroupRule | None") -> "GroupRule":
         """Only the doors and hours that both give."""
@@ -70,10 +77,44 @@ class Rules(Checked):
 
 
 class Limit(Checked):
-    """A group that had been narrowed after the backup from which the head was restored."""
+    """What a group had lost after the backup from which the head was restored.
 
-    restored: GroupRule  # Once the config says anything else, its owner has seen to the group.
-    narrowed: GroupRule
+    Each part is withheld for as long as the config gives it, so no other edit can bring it back.
+    """
+
+    doors: frozenset[str] = frozenset()  # Those that it had lost.
+    spans: tuple[str, ...] | None = None  # The hours that it had kept. None if it had lost none.
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_two_rules(cls, stored: Any) -> Any:
+        """The form in which limits were first stored."""
+        if isinstance(stored, dict) and "restored" in stored:
+            restored, narrowed = (GroupRule.model_validate(stored[key]) for key in ("restored", "narrowed"))
+            return {"doors": restored.opens - narrowed.opens, "spans": narrowed.spans}
+        return stored
+
+    def __bool__(self) -> bool:
+        return bool(self.doors) or self.spans is not None
+
+    def __str__(self) -> str:
+        doors = ", ".join(each or "the head's own door" for each in sorted(self.doors))
+        hours = f"has no hours beyond {', '.join(self.spans)}" if self.spans else "has no hours"
+        return " and ".join([f"has lost {doors}"] * bool(doors) + [hours] * (self.spans is not None))
+
+    def with_later(self, rule: GroupRule, later: GroupRule | None) -> "Limit":
+        if later is None:
+            return Limit(doors=self.doors, spans=())
+        spans = GroupRule(spans=self.spans).within(GroupRule(spans=later.spans)).spans
+        return Limit(doors=self.doors | (rule.opens - later.opens), spans=spans)
+
+    def still_meant_for(self, rule: GroupRule) -> "Limit":
+        exceeds = self.spans is not None and (rule.spans is None or _minutes(rule.spans) & ~_minutes(self.spans))
+        return Limit(doors=self.doors & rule.opens, spans=self.spans if exceeds else None)
+
+    def applied_to(self, rule: GroupRule) -> GroupRule:
+        left = tuple(each for each in rule.doors if each not in self.doors)
+        return rule.within(GroupRule(spans=self.spans, doors=left) if rule.opens - self.doors else None)
 
 
 class Limits(Checked):
@@ -89,12 +130,25 @@ class Limits(Checked):
     def save(self, database: Database) -> None:
         write_note(database, "limits", self)
 
+    def with_later(self, rules: Rules, later: Rules) -> Self:
+        """Also all that the config's `rules` give, and the later ones did not."""
+        groups = {
+            name: self.groups.get(name, Limit()).with_later(rule, later.groups.get(name))
+            for name, rule in rules.groups.items()
+        }
+        holidays = self.holidays | set(later.holidays)
+        return self.model_copy(update={"groups": groups, "holidays": holidays}).still_meant_for(rules)
+
     def still_meant_for(self, rules: Rules) -> Self:
-        groups = {name: each for name, each in self.groups.items() if rules.groups.get(name) == each.restored}
+        left = {
+            name: each.still_meant_for(rules.groups[name]) for name, each in self.groups.items() if name in rules.groups
+        }
+        groups = {name: each for name, each in left.items() if each}
         return self.model_copy(update={"groups": groups, "holidays": self.holidays - set(rules.holidays)})
 
     def applied_to(self, rules: Rules) -> Rules:
-        groups = rules.groups | {name: each.narrowed for name, each in self.still_meant_for(rules).groups.items()}
+        limits = self.still_meant_for(rules).groups
+        groups = rules.groups | {name: each.applied_to(rules.groups[name]) for name, each in limits.items()}
         return rules.model_copy(update={"groups": groups, "holidays": tuple(sorted({*rules.holidays, *self.holidays}))})
 
 
@@ -106,6 +160,15 @@ def config_in_force(state: SiteState, groups: Iterable[str]) -> Config:
     rules, own = Limits.load(database).applied_to(Rules.of(config)), state.store.log.door
     here = [name for name, group in rules.groups.items() if own in (group.doors or [own])]
     return rules.applied_to(config, set(groups).intersection(here))
+
+
+def _minutes(spans: Iterable[str]) -> int:
+    """A bit for each minute that they cover. Each day has room for the night that begins on it."""
+    bits = 0
+    for span in map(parse_span, spans):
+        for day in span.days:
+            bits |= ((1 << span.end) - (1 << span.start)) << 2 * MIDNIGHT * day
+    return bits
 
 
 def _shared(first: str, second: str) -> str | None:

@@ -18,7 +18,7 @@ from appliance.domain.errors import ApplianceError, Conflict, Forbidden, Unavail
 from appliance.domain.person import Person
 from appliance.fleet.channel import Channel, parsed
 from appliance.fleet.connection import LINK_ERRORS, ask, cause_of, connect, disconnect
-from appliance.fleet.messages import Bring, Enter, Knock, Message, Newcomer, Verdict, Welcome
+from appliance.fleet.messages import Bring, Enter, Knock, Message, Newcomer, OldBoard, Verdict, Welcome
 
 Answer = TypeVar("Answer", bound=Message)
 PATIENCE_SECONDS = 6.0  # The broker may be just starting, or reading the new login.
@@ -34,17 +34,19 @@ class Outcome:
     everyone: bool = False
     joined: bool = False
     brought: int = 0
+    leaves: str | None = None  # The name of the other door that this site has been until now.
+    old_board: OldBoard | None = None
     conflicts: list[tuple[Person, str]] = field(default_factory=list)
     renumbered: list[tuple[Person, int]] = field(default_factory=list)  # Those with a PIN and a new user number.
 
 
-def join(client: Client, code: Code, leave_conflicts: bool) -> Outcome:
-    """If anyone here clashes with the head's people, nothing changes on either side, unless they are to be left."""
+def join(client: Client, code: Code, confirmed: bool) -> Outcome:
+    """Unless `confirmed`, nothing changes if anyone here clashes with the head's people, or this is another door."""
     own = client.send(GetBelongings())
     if own.membership and own.membership.door == code.door:
         raise Conflict(f"this code has been used: this site has joined with it, as {own.membership.name}")
     try:
-        return asyncio.run(_Conversation(client, code, own).run(leave_conflicts))
+        return asyncio.run(_Conversation(client, code, own).run(confirmed))
     except LINK_ERRORS as error:
         raise Unavailable(f"the link to the head failed ({cause_of(error)}); give the same code again") from error
 
@@ -57,20 +59,24 @@ class _Conversation:
         # A door that comes back to its own head has only that head's people.
         self._people = [] if own.membership and own.membership.fleet == code.fleet else own.people
 
-    async def run(self, leave_conflicts: bool) -> Outcome:
+    async def run(self, confirmed: bool) -> Outcome:
         link, verdict = await self._reach()
         try:
             outcome, claim = Outcome(verdict.name, verdict.everyone), self._own.claim
+            was = self._own.membership
+            if was and not was.removed and (was.fleet, was.name) != (self._code.fleet, verdict.name):
+                outcome.leaves = was.name
             conflicts: dict[str, str] = {}
             for batch in self._batches():
                 conflicts |= (await self._ask(link, Knock(claim=claim, people=batch), Verdict)).conflicts
             numbers: dict[str, int] = {}
-            if leave_conflicts or not conflicts:
+            if confirmed or not (conflicts or outcome.leaves):
                 for batch in self._batches():
                     verdict = await self._ask(link, Bring(claim=claim, rules=self._own.rules, people=batch), Verdict)
                     conflicts, numbers = conflicts | verdict.conflicts, numbers | verdict.numbers
-                self._store(await self._ask(link, Enter(claim=claim), Welcome), numbers)
-                outcome.joined = True
+                welcome = await self._ask(link, Enter(claim=claim, was=was.door if was else None), Welcome)
+                self._store(welcome, numbers)
+                outcome.joined, outcome.old_board = True, welcome.old_board
         finally:
             await disconnect(link)
         brought = [each for each in self._people if each.id in numbers.keys() - conflicts.keys()]

@@ -12,6 +12,7 @@ from appliance.app.fleet.membership import Membership
 from appliance.app.fleet.notes import read_note, write_note
 from appliance.app.fleet.places import claim_number, id_of, withdraw
 from appliance.app.fleet.rules import Rules
+from appliance.app.log.unheard import HEAD, Unheard
 from appliance.app.retention import HEARD
 from appliance.app.running_door import RunningDoor
 from appliance.app.transaction import Transaction
@@ -23,8 +24,9 @@ from appliance.domain.person import Person
 from appliance.fleet import effects
 from appliance.fleet.door.holdings import checked_tags, save_holding
 from appliance.fleet.door.log_reader import own_events
-from appliance.fleet.messages import HALF, HEAD, RULES, UNKNOWN, Delivery, digest, mark
+from appliance.fleet.messages import HALF, RULES, UNKNOWN, Delivery, digest, mark
 from appliance.store.access_record import changes_made, set_changes_made
+from appliance.store.store import Store
 
 # Cards wait while people are changed, so a transaction ends after so many, or on a slow or busy board so long.
 BATCH, TRANSACTION_SECONDS = 20, 0.005
@@ -55,6 +57,8 @@ class Replica:
         with self._writer.inspecting() as store:
             bundle, tags = store.bundle, checked_tags(store)
             self.position = read_note(store.database, "position", Position) or Position()
+            if any(_sequence_of(store, each) is None for each in Unheard.load(store.database).events):
+                self.position = Position()  # That session's deliveries tell how far the head had read the lost log.
             self.crops_arrived = bool(store.faces.holders_of_crops())
         self.bundle, self.tags, self.digest = bundle, tags, digest(tags)
 
@@ -63,6 +67,7 @@ class Replica:
         # A door that can store nothing must still hear of a lockdown.
         with suppress(StoreFailed), self._writer.transaction() as transaction:
             write_note(transaction.store.database, "position", position)
+            _follow_unheard(transaction.store, 0)
         self.position = position
 
     def apply(self, deliveries: Sequence[Delivery], serial: int) -> Collection[int]:
@@ -76,6 +81,7 @@ class Replica:
                 Lockdown(on=True).prepare(state, self._door)  # In force even if nothing can be stored.
         with self._writer.transaction(HEAD) as transaction:
             database, until = transaction.store.database, time.monotonic() + TRANSACTION_SECONDS
+            _follow_unheard(transaction.store, deliveries[0].heard)
             for each in deliveries[:BATCH]:
                 if each.number == RULES:
                     tags[RULES] = self._take_rules(transaction, each)
@@ -93,6 +99,7 @@ class Replica:
 
     def note_heard(self, sequence: int) -> None:
         with self._writer.transaction() as transaction:
+            _follow_unheard(transaction.store, sequence)
             transaction.store.database.set(HEARD, str(sequence))
 
     def erase_everyone(self) -> None:
@@ -171,6 +178,27 @@ class Replica:
 
     def _heard(self, delivery: Delivery) -> int:
         return max(delivery.heard, self._membership.joined_at)
+
+
+def _follow_unheard(store: Store, heard: int) -> None:
+    """Forget what the head has heard, and log again what the log has lost, under the ids that the head may know."""
+    database, left = store.database, []
+    kept = Unheard.load(database)
+    for event in kept.events:
+        if (sequence := _sequence_of(store, event)) is None:
+            if event.person and id_of(database, number := event.person.number) != kept.ids[number]:
+                claim_number(database, number, kept.ids[number])  # They had come after the backup.
+            store.log.add(event.model_copy(update={"door": store.log.door}))
+        if sequence is None or sequence > heard:
+            left.append(event)
+    if len(left) < len(kept.events):
+        kept.model_copy(update={"events": tuple(left)}).save(database)
+
+
+def _sequence_of(store: Store, event: Event) -> int | None:
+    """The last term lets SQLite use the index that only heads and their doors fill."""
+    found: int | None = store.database.value("SELECT sequence FROM log WHERE id = ? AND door != 'door'", [event.id])
+    return found
 
 
 def _take_cards(transaction: Transaction, person: Person) -> None:

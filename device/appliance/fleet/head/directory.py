@@ -10,6 +10,7 @@ from appliance.app.fleet.rules import Rules
 from appliance.domain.errors import ApplianceError
 from appliance.domain.person import History, Person
 from appliance.fleet.effects import takes_away
+from appliance.fleet.head.applied import Applied
 from appliance.fleet.head.memos import Memo, MemoSeal, SiteMemo, stamp_now
 from appliance.fleet.messages import ERASED, HALF, LEFT, RULES, Cursor
 from appliance.store.access_record import Entry, shot_marks
@@ -27,6 +28,7 @@ class Listing:
     tag: str
     entry: Entry | None
     stamp: Cursor
+    applied: tuple[str, ...] = ()
 
 
 class Directory:
@@ -44,9 +46,9 @@ class Directory:
         """Read these again. Gives those that differ, each with whether that takes access away."""
         changed = {}
         with self.store.database.reading():
-            stamp = stamp_now(self.store)
+            stamp, applied = stamp_now(self.store), Applied.load(self.store.database).by_number()
             for number in numbers:
-                old, new = self.listings.get(number), self._read(number, stamp)
+                old, new = self.listings.get(number), self._read(number, stamp, applied.get(number, ()))
                 if old is None or old.tag != new.tag:
                     self.listings[number] = new
                     changed[number] = old is not None and _takes_away(old, new)
@@ -78,9 +80,10 @@ class Directory:
         if number == RULES:
             return self.seal.seal(Memo(stamp=self._site_stamp, number=RULES, site=self.site))
         listing = self.listings.get(number) or Listing(None, LEFT, None, Cursor())
-        return self.seal.seal(Memo(stamp=listing.stamp, number=number * bool(listing.entry), entry=listing.entry))
+        number *= bool(listing.entry)
+        return self.seal.seal(Memo(stamp=listing.stamp, number=number, entry=listing.entry, applied=listing.applied))
 
-    def _read(self, number: int, stamp: Cursor) -> Listing:
+    def _read(self, number: int, stamp: Cursor, applied: tuple[str, ...]) -> Listing:
         with suppress(ApplianceError, ValueError):
             ((identity, salt, sealed),) = self.store.database.run(_ROW, [number])
             if salt == TOMBSTONE:
@@ -89,7 +92,8 @@ class Directory:
                 shots = sorted(shot_marks(self.store.database, number).values())
                 tag = self._hash(person.model_dump_json()) + (self._hash(" ".join(shots)) if person.spectra else "")
                 entry = Entry(id=identity, sealed=sealed, shots=frozenset(shots))
-                return Listing(person.model_copy(update={"consents": (), "history": History()}), tag, entry, stamp)
+                sent = person.model_copy(update={"consents": (), "history": History()})
+                return Listing(sent, tag, entry, stamp, applied)
         return Listing(None, LEFT, None, stamp)
 
     def _hash(self, text: str) -> str:

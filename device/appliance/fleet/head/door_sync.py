@@ -30,6 +30,7 @@ from appliance.fleet.head.intake import Bookmark, Intake
 from appliance.fleet.head.outbox import Outbox
 from appliance.fleet.head.progress import Progress
 from appliance.fleet.head.recall import is_news, recall
+from appliance.fleet.head.twins import TWINS, Twins
 from appliance.fleet.messages import (
     RULES,
     Compare,
@@ -87,7 +88,7 @@ class DoorSync:
         self._bundle = ""
         self._groups: frozenset[str] | None = None  # Those that named this door when everyone was last considered.
         self._read_before = 0
-        self._allowance = LogAllowance()
+        self._allowance, self._twins = LogAllowance(), Twins()
         self._in_step = False  # Whether the session is good for sending.
         self._calling = False  # Whether the door may be there to be compared.
         self._moved_at = 0.0
@@ -122,6 +123,7 @@ class DoorSync:
             self._faults["deliver"] = str(error)
             self._in_step, self._calling = False, True  # Being asked tells the door too.
             return
+        self._twins.hear(report.link)
         last = self._report
         if last is None or report.link != last.link:  # Only an answer can show that this is no replay.
             self._in_step, self._calling = False, True
@@ -143,6 +145,9 @@ class DoorSync:
     def unread(self) -> int | None:
         return max(0, self._report.log_end - self._bookmark.cursor.sequence) if self._report else None
 
+    def confirms(self, number: int | None) -> bool:
+        return bool(self.progress and self.progress.confirms(number) and not self._twins)
+
     def is_silent(self, seconds: float) -> bool:
         return time.monotonic() - (self.heard_at or self.known_since) > seconds
 
@@ -155,13 +160,13 @@ class DoorSync:
             link="silent" if self.is_silent(silent_seconds) else "connected" if linked and self.reachable else "away",
             everyone=self.door.everyone,
             lockdown=self.door.name in self._directory.site.locked_down,
-            confirmed=bool(progress and not progress.waiting),
+            confirmed=bool(progress and not progress.waiting and not self._twins),
             waiting=progress.waiting if progress else None,
             people=sum(is_present(tag) for key, tag in progress.held.items() if key != RULES) if progress else None,
             unread=self.unread,
             seconds_since_heard=self.heard_at and round(time.monotonic() - self.heard_at, 1),
             release=report.release if report else None,
-            faults=(*self._faults.values(), *(report.faults if report else ())),
+            faults=(*[TWINS] * bool(self._twins), *self._faults.values(), *(report.faults if report else ())),
             status=status,
         )
 
@@ -318,10 +323,14 @@ class DoorSync:
                     await asyncio.to_thread(keep_at_head, state, self.door.name, found)
             self._bookmark = self._bookmark.model_copy(update={"pictured": max(after + 1, min(found.through, through))})
 
+    def _may_hold(self, progress: Progress, number: int) -> bool:
+        """A door that has used up a pass, or was restored, tells of people whom it no longer has."""
+        return number in progress.known or is_present(self._directory.wanted(self.door, number))
+
     def _take_page(self, page: LogPage, progress: Progress) -> None:
         self._allowance.spend(page)
         with self._shared.writer.transaction(f"door {self.door.name}") as transaction:
-            intake = Intake(transaction, self.door, progress.known, self._bookmark)
+            intake = Intake(transaction, self.door, partial(self._may_hold, progress), self._bookmark)
             bookmark = intake.take(page)
         # With no pause from here on, so that no delivery claims to have heard what its record does not show.
         self._shared.refresh()

@@ -1,18 +1,20 @@
 """Taking a door's log into the head's, and acting on it. Both happen in one transaction, so each happens once."""
 
 import json
-from collections.abc import Container
+from collections.abc import Callable
 from contextlib import suppress
 
-from appliance.app.fleet.commands import door_event
+from appliance.app.fleet.commands import set_own_lockdown
 from appliance.app.fleet.notes import read_note, write_note
 from appliance.app.fleet.roster import DoorEntry, Roster
+from appliance.app.log.unheard import HEAD
 from appliance.app.transaction import Transaction
 from appliance.domain.event import REASONS, Event, EventKind, EventReason, Named, fault_event
 from appliance.domain.person import Person
 from appliance.fleet import effects
+from appliance.fleet.head.applied import Applied
 from appliance.fleet.head.memos import is_remembered, stamp_now
-from appliance.fleet.messages import HEAD, RULES, SENT, Cursor, LogEntry, LogPage, Message
+from appliance.fleet.messages import RULES, SENT, Cursor, LogEntry, LogPage, Message
 from appliance.store.store import Store
 
 LATEST_TIME = 2**36  # Any later one could not be shown as a date.
@@ -34,16 +36,19 @@ class Bookmark(Message):
 
 
 class Intake:
-    """One page of one door's log. It can only narrow access, and only for people whom that door holds."""
+    """One page of one door's log. It can only narrow access, and only for people whom that door may hold."""
 
-    def __init__(self, transaction: Transaction, door: DoorEntry, holds: Container[int], bookmark: Bookmark) -> None:
+    def __init__(
+        self, transaction: Transaction, door: DoorEntry, holds: Callable[[int], bool], bookmark: Bookmark
+    ) -> None:
         self._transaction, self._store, self._door, self._holds = transaction, transaction.store, door, holds
         self._cursor, self._guesses = bookmark.cursor, dict(bookmark.guesses)
-        self._pictured = bookmark.pictured
+        self._pictured, self._applied = bookmark.pictured, Applied.load(self._store.database)
         self.events: list[Event] = []  # Those that are new here, but for the door's history.
         self.concerned: set[int] = set()  # What the door has changed for itself, and must be told the outcome of.
 
     def take(self, page: LogPage) -> Bookmark:
+        applied = self._applied
         if page.went_back:
             self._report_gap(f"it has gone back from entry {self._cursor.sequence}, as after a restore")
             self._cursor, self._pictured = Cursor(), 0
@@ -59,6 +64,8 @@ class Intake:
             cursor=self._cursor, stamp=stamp_now(self._store), pictured=self._pictured, guesses=self._guesses
         )
         write_note(self._store.database, f"bookmark {self._door.id}", bookmark)
+        if self._applied is not applied:
+            self._applied.save(self._store.database)
         return bookmark
 
     def _pass_over(self, through: int) -> None:
@@ -84,31 +91,38 @@ class Intake:
         if event.kind == EventKind.LOCKDOWN and event.state == "on" and event.actor != HEAD:
             self.concerned.add(RULES)
             if not known:
-                self._lock_down()
+                self._lock_down(event)
         number = effects.concerned(event)
-        person = self._store.people.or_placeholder(number) if number in self._holds else None
-        if person and not self._store.people.is_damaged(person.number):
-            if effects.is_right_pin(event) or effects.after(person, event) != person or event.kind == EventKind.CHANGED:
-                self.concerned.add(person.number)
+        person = self._store.people.or_placeholder(number) if number and self._holds(number) else None
+        if person is None or self._store.people.is_damaged(person.number):
+            return
+        if event.kind == EventKind.CHANGED or effects.after(person, event) != person:
+            self.concerned.add(person.number)
             if not known:
                 self._act(person, event)
 
-    def _lock_down(self) -> None:
-        roster = Roster.load(self._store.database)
-        if self._door.name not in roster.locked_down:
-            roster.with_lockdown(self._door.name, True).save(self._store.database)
-            self._transaction.log(door_event("lockdown on", self._door.name))
+    def _is_first_time(self, event: Event, number: int) -> bool:
+        """A restore may have lost an event from the log, and kept its effect or the operator's answer to it."""
+        if event.id in self._applied:
+            return False
+        self._applied = self._applied.including(number, event.id)
+        return True
+
+    def _lock_down(self, event: Event) -> None:
+        if self._is_first_time(event, RULES) and self._door.name not in Roster.load(self._store.database).locked_down:
+            set_own_lockdown(self._transaction, self._door.name, True)
 
     def _act(self, person: Person, event: Event) -> None:
         transaction, changed = self._transaction, effects.after(person, event)
+        if changed and effects.is_right_pin(event):  # It forgives only the guesses that were made at this door.
+            changed = effects.with_guesses(changed, effects.guesses(changed) - self._guesses.pop(person.number, 0))
+        elif changed and (more := effects.guesses(changed) - effects.guesses(person)):
+            self._guesses[person.number] = min(self._guesses.get(person.number, 0), effects.guesses(person)) + more
+        if not (effects.is_right_pin(event) or self._is_first_time(event, person.number)):
+            return
         if changed is None:
             transaction.remove(person, EventReason.PASS_USED_UP)
-            return
-        if effects.is_right_pin(event):  # It forgives only the guesses that were made at this door.
-            changed = effects.with_guesses(changed, effects.guesses(changed) - self._guesses.pop(person.number, 0))
-        elif more := effects.guesses(changed) - effects.guesses(person):
-            self._guesses[person.number] = min(self._guesses.get(person.number, 0), effects.guesses(person)) + more
-        if changed.suspended != person.suspended:
+        elif changed.suspended != person.suspended:
             transaction.save(person, changed, EventKind.CHANGED)
         elif changed.visitor != person.visitor:
             transaction.revise(person, changed)

@@ -20,6 +20,7 @@ class SiteMemo(Message):
     lockdown: bool
     locked_down: tuple[str, ...]
     removed: tuple[str, ...]
+    applied: tuple[str, ...] = ()  # The lockdowns begun at doors that this takes into account. See `Applied`.
 
 
 class Memo(Message):
@@ -28,6 +29,7 @@ class Memo(Message):
     stamp: Cursor
     number: int
     entry: Entry | None = None  # Encrypted once more under the person's own key, which their removal destroys.
+    applied: tuple[str, ...] = ()  # The doors' events that the entry takes into account.
     site: SiteMemo | None = None
 
 

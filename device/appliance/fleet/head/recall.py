@@ -1,15 +1,17 @@
 """A restored head learning from a door's memos. It takes from them only what narrows access."""
 
 from appliance.app.door_orders import Lockdown
-from appliance.app.fleet.commands import door_event
+from appliance.app.fleet.commands import door_event, locked_down, set_own_lockdown
 from appliance.app.fleet.places import id_of, spend_numbers
 from appliance.app.fleet.roster import Roster
-from appliance.app.fleet.rules import Limit, Limits, Rules
+from appliance.app.fleet.rules import Limits, Rules
 from appliance.app.transaction import Transaction
 from appliance.domain.event import Event, EventKind, EventReason, FieldChange
 from appliance.fleet.effects import narrower
+from appliance.fleet.head.applied import Applied
 from appliance.fleet.head.directory import Directory
 from appliance.fleet.head.memos import Memo, SiteMemo, is_remembered
+from appliance.fleet.messages import RULES
 from appliance.store.access_record import with_recorded_shots
 
 
@@ -37,6 +39,7 @@ def recall(transaction: Transaction, memo: Memo) -> None:
             transaction.log(Event(kind=EventKind.FLEET, reason=EventReason.LEARNED_FROM_DOOR, message=lost))
     elif (person := store.people.or_placeholder(memo.number)) and entry.sealed is None:
         transaction.remove(person, EventReason.LEARNED_FROM_DOOR)
+        store.people.remember_removal(person)
     elif person and not store.people.is_damaged(memo.number):
         later = entry.person(store.database.vault, store.people.salt(memo.number))
         shots = store.faces.count_shots(person.number)
@@ -45,6 +48,8 @@ def recall(transaction: Transaction, memo: Memo) -> None:
         left = store.faces.count_shots(person.number)
         dropped = [FieldChange(field="shots", old=shots, new=left)] * (left != shots)
         transaction.save(person, narrowed, EventKind.CHANGED, *dropped)
+        if memo.applied:
+            Applied.load(store.database).including(memo.number, *memo.applied).save(store.database)
 
 
 def _recall_site(transaction: Transaction, later: SiteMemo) -> None:
@@ -53,15 +58,14 @@ def _recall_site(transaction: Transaction, later: SiteMemo) -> None:
     for door in roster.doors:
         if door.id in later.removed:
             transaction.log(door_event("removed", door.name))
-    for name in set(later.locked_down) - roster.locked_down:
-        transaction.log(door_event("lockdown on", name))
-        roster = roster.with_lockdown(name, True)
     roster.without(set(later.removed)).save(database)
+    for name in sorted(set(later.locked_down) - locked_down(state)):
+        set_own_lockdown(transaction, name, True)
     if later.lockdown and not state.lockdown.everywhere:
         Lockdown(on=True).run(transaction)
-    restored, limits = Rules.of(state.config), Limits.load(database)
-    groups = limits.still_meant_for(restored).groups
-    for name, rule in limits.applied_to(restored).groups.items():
-        if (narrowed := rule.within(later.rules.groups.get(name))) != rule:
-            groups[name] = Limit(restored=restored.groups[name], narrowed=narrowed)
-    Limits(groups=groups, holidays=limits.holidays | set(later.rules.holidays)).still_meant_for(restored).save(database)
+    Applied.load(database).including(RULES, *later.applied).save(database)
+    known = Limits.load(database)
+    if (limits := known.with_later(Rules.of(state.config), later.rules)) != known:
+        limits.save(database)
+        # It is by this event that the head's service and the access record learn of the change.
+        transaction.log(Event(kind=EventKind.FLEET, state="narrower rules", reason=EventReason.LEARNED_FROM_DOOR))

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 
-from appliance.app.fleet.commands import door_event
+from appliance.app.fleet.commands import door_event, erase_door
 from appliance.app.fleet.places import claim_number
 from appliance.app.fleet.roster import DoorEntry, Roster
 from appliance.app.fleet.rules import GroupRule, Rules
@@ -20,7 +20,7 @@ from appliance.domain.credential import MOST_CARDS
 from appliance.domain.errors import ApplianceError, Conflict, Forbidden
 from appliance.domain.event import EventKind, FieldChange
 from appliance.domain.person import Person, clean_name
-from appliance.fleet.messages import Bring, Enter, Knock, Message, Newcomer, Question, Verdict, Welcome
+from appliance.fleet.messages import Bring, Enter, Knock, Message, Newcomer, OldBoard, Question, Verdict, Welcome
 from appliance.recognition.scoring import template
 from appliance.recognition.shots import is_duplicate
 
@@ -43,8 +43,8 @@ class Reception:
                     return _verdict(state, _invited(state, identity, claim), people)
             case Bring() as asked:
                 return self._bring(identity, asked)
-            case Enter(claim=claim):
-                return self._enter(identity, claim)
+            case Enter() as entering:
+                return self._enter(identity, entering)
         raise Forbidden("a site that has not joined cannot ask this")
 
     def _bring(self, identity: str, asked: Bring) -> Verdict:
@@ -85,15 +85,27 @@ class Reception:
         schedule = name if rule.spans else ALWAYS if rule.spans is None else NEVER
         self._writer.run(SetGroup(name=name, schedule=schedule, doors=(door.name,), new=True), actor, self._door)
 
-    def _enter(self, identity: str, claim: str) -> Welcome:
+    def _enter(self, identity: str, asked: Enter) -> Welcome:
+        claim, old_board = asked.claim, self._erase_old_board(identity, asked)
         with self._writer.transaction() as transaction:
             door, roster = _invited(transaction.state, identity, claim), Roster.load(transaction.store.database)
             if not door.joined:
                 replaced = {each.id for each in roster.doors if each.name == door.name} - {door.id}
                 entry = _claimed(door, claim).model_copy(update={"joined": True})
                 roster.without(replaced).with_door(entry).save(transaction.store.database)
-                transaction.log(door_event("joined", door.name, in_place_of_another_board=bool(replaced)))
-        return Welcome(name=door.name, login=roster.login_of(door.id), key=roster.derived("key", door.id))
+                facts = {"which_erased_its_people": old_board == "erased"} if old_board else {}
+                transaction.log(door_event("joined", door.name, in_place_of_another_board=bool(old_board), **facts))
+        login, key = roster.login_of(door.id), roster.derived("key", door.id)
+        return Welcome(name=door.name, login=login, key=key, old_board=old_board)
+
+    def _erase_old_board(self, identity: str, asked: Enter) -> OldBoard | None:
+        """While it still has its login. None if no other board has the name."""
+        with self._writer.locked() as state:
+            door = _invited(state, identity, asked.claim)
+            old = Roster.load(state.store.database).named(door.name)[0]
+        if door.joined or not old.joined or old.id == asked.was:
+            return None
+        return "erased" if erase_door(self._door, door.name) else "out of reach"
 
 
 def _invited(state: SiteState, identity: str, claim: str) -> DoorEntry:
@@ -151,8 +163,8 @@ def _clashes(state: SiteState, newcomer: Newcomer) -> Iterator[str]:
         nearest = state.gallery.best(template(shots))
         if nearest and is_duplicate(nearest) and (twin := people.or_placeholder(nearest.person)):
             yield f"the head has this face as {twin.label}"
-    if not person.visitor and people.was_removed(person.name, person.staff_id):
-        yield "someone of this name or staff ID has been removed at the head"
+    if not person.visitor and people.was_removed(person.name, person.staff_id, [card.number for card in person.cards]):
+        yield "someone of this name, staff ID or card has been removed at the head"
 
 
 def _take(transaction: Transaction, door: DoorEntry, newcomer: Newcomer) -> int:

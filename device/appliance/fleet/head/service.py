@@ -13,6 +13,7 @@ from nats.aio.msg import Msg
 
 from appliance.app.fleet.address import Subjects
 from appliance.app.fleet.code import code_of
+from appliance.app.fleet.commands import locked_down
 from appliance.app.fleet.logins import LOGINS_FILE, logins_file
 from appliance.app.fleet.roster import Roster
 from appliance.app.fleet.rules import Limits, Rules
@@ -26,6 +27,7 @@ from appliance.files import write_whole
 from appliance.fleet.channel import Channel
 from appliance.fleet.connection import LINK_ERRORS, answer, connect
 from appliance.fleet.describer import Describer, drop_described_crops
+from appliance.fleet.head.applied import Applied
 from appliance.fleet.head.directory import Directory
 from appliance.fleet.head.door_sync import DoorSync, Shared
 from appliance.fleet.head.memos import SiteMemo
@@ -106,7 +108,7 @@ class HeadService(Service):
         deadline = time.monotonic() + seconds
         self._refresh()
         late = doors = list(self._doors.values())
-        while late := [each for each in late if not (each.progress and each.progress.confirms(person))]:
+        while late := [each for each in late if not each.confirms(person)]:
             if time.monotonic() > deadline or not any(each.reachable or not each.is_silent(seconds) for each in late):
                 break
             await asyncio.sleep(POLL_SECONDS)
@@ -152,7 +154,7 @@ class HeadService(Service):
         with self._writer.locked() as state:
             config, database = state.config, state.store.database
             roster, limits, everywhere = Roster.load(database), Limits.load(database), state.lockdown.everywhere
-            rules = Rules.of(config)
+            rules, one_by_one, applied = Rules.of(config), locked_down(state), Applied.load(database).by_number()
             if (kept := limits.still_meant_for(rules)) != limits:
                 with self._writer.transaction():
                     kept.save(database)
@@ -163,8 +165,9 @@ class HeadService(Service):
         site = SiteMemo(
             rules=kept.applied_to(rules),
             lockdown=everywhere,
-            locked_down=tuple(sorted(roster.locked_down)),
+            locked_down=tuple(sorted(one_by_one)),
             removed=tuple(sorted(roster.removed)),
+            applied=applied.get(RULES, ()),
         )
         if site != before or not directory.followed:
             directory.follow(site)
@@ -216,8 +219,9 @@ class HeadService(Service):
         seconds = self._state.config.fleet.silent_seconds
         silent = sorted(each.door.name for each in self._doors.values() if each.is_silent(seconds))
         self._alarm("silent door", ", ".join(silent[:MOST_NAMED]) + " and more" * (len(silent) > MOST_NAMED))
-        later = [*(f"the group {name}" for name in self._limits.groups), *map(str, sorted(self._limits.holidays))]
-        cause = f"{', '.join(later[:MOST_NAMED])} changed after the backup, and the narrower holds; edit the config"
+        later = [f"the group {name} {limit}" for name, limit in self._limits.groups.items()]
+        later += [f"{each} is a holiday" for each in sorted(self._limits.holidays)]
+        cause = f"since the backup, {'; '.join(later[:MOST_NAMED])}. That holds; make the config say so too"
         self._alarm("restored rules", cause if later else None)
         unheard = [each.progress for each in self._doors.values() if each.unread != 0 or not each.reachable]
         self._state.may_be_in_use = lambda number: any(each is None or number in each.known for each in unheard)

@@ -8,7 +8,7 @@ from flask import Blueprint, Response, render_template, request, url_for
 from appliance.app.alarms.past import AcknowledgeAlarms, ListAlarms
 from appliance.app.clock import is_behind
 from appliance.app.door_orders import GetLatestLogged, GetStatus, Lockdown, TrustClock, Unlock
-from appliance.app.fleet.orders import running_doors
+from appliance.app.fleet.orders import own_lockdowns, running_doors
 from appliance.app.log.queries import SearchLog
 from appliance.app.running_door import Status
 from appliance.domain.actor import Permission
@@ -80,8 +80,10 @@ def unlock() -> Response:
 @pages.post("/lockdown")
 @needs(Permission.LOCK_DOWN)
 def lockdown() -> Response:
-    client().send(Lockdown(on=request.form["state"] != "off"))
-    return go_to_confirmed(url_for(".overview"))
+    client().send(Lockdown(on=(on := request.form["state"] != "off")))
+    still = [] if on else own_lockdowns(client())
+    notices = [f"Still in a lockdown of their own, which the Doors page ends: {', '.join(still)}."] * bool(still)
+    return go_to_confirmed(url_for(".overview"), *notices)
 
 
 @pages.post("/alarms")
