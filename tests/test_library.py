@@ -38,12 +38,21 @@ def test_each_face_of_a_group_is_found_and_described(faces, orl):
         faces.describe(group)
 
 
+def test_places_in_a_large_photo_are_in_its_own_pixels(faces, orl, tmp_path):
+    large = cv2.resize(np.pad(cv2.imread(str(orl["s5"][0]), cv2.IMREAD_GRAYSCALE), 60), None, fx=13, fy=13)
+    cv2.imwrite(str(tmp_path / "large.bmp"), large)
+    (in_file,), (in_array,) = faces.find(tmp_path / "large.bmp"), faces.find(large)
+    assert in_file.box == pytest.approx(in_array.box)
+    assert faces.compare(faces.describe(large, in_file), orl["s5"][1]).same
+
+
 def test_bad_input_is_named(faces, orl, tmp_path):
     photo, blank = orl["s5"][0], np.zeros((90, 90, 3), np.uint8)
     assert faces.find(blank) == []
     for call, cause in [
         (lambda: faces.describe(blank), "no face"),
         (lambda: faces.describe(blank / 255), "expected uint8"),
+        (lambda: faces.find(photo.read_bytes()), "expected a file's path, not bytes"),
         (lambda: faces.find(tmp_path / "absent.jpg"), "absent.jpg"),
         (lambda: faces.compare(photo, photo, risk=0), "between 0 and 1"),
         (lambda: faces.compare(photo, photo, risk=1e-12), "so low a risk"),
@@ -61,6 +70,7 @@ def test_a_site_verifies_as_the_command_does_and_sees_a_removal(builtin_site, or
     verdict, (line,) = door.verify(take, claim="five"), builtin_site.json("verify", take, "--claim", "five")
     assert (verdict.granted, verdict.person, verdict.reason) == (True, "five", line["reason"])
     assert verdict.scores == pytest.approx(line["scores"], abs=1e-4)
+    assert door.verify(take, claim=1) == verdict
     builtin_site.remove("five")
     with pytest.raises(appliance.ApplianceError, match="five"):
         door.verify(take, claim="five")

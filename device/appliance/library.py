@@ -13,7 +13,7 @@ from appliance.app.models.commands import GetRecognition
 from appliance.app.people.queries import FindPerson
 from appliance.app.site import Site
 from appliance.arrays import Pixels, Vectors
-from appliance.capture.photos import read_photo, to_bgr
+from appliance.capture.photos import MAX_PIXELS, read_photo, to_bgr
 from appliance.domain.actor import Actor
 from appliance.domain.errors import ApplianceError
 from appliance.recognition.experts import View
@@ -124,16 +124,16 @@ class DoorSite:
         self._site = site
         self._networks: Networks | None = None
 
-    def verify(self, path: FilePath, claim: str | None = None, spectrum: Light = "visible") -> Verdict:
+    def verify(self, path: FilePath, claim: str | int | None = None, spectrum: Light = "visible") -> Verdict:
         """As `appliance verify`, for a photo, a video or a folder of frames. Nothing is unlocked, logged or counted."""
         if spectrum not in ("visible", "nir"):
             raise ApplianceError(f"spectrum: expected visible or nir, not {spectrum!r}")
         with Client(self._site, Actor.owner("Python")) as client:
             site = client.send(GetRecognition())
-            claimed = None if claim is None else client.send(FindPerson(reference=claim))
+            claimed = None if claim is None else client.send(FindPerson(reference=str(claim)))
             if self._networks is None or self._networks.bundle.path != site.bundle.path:
                 self._networks = Networks.load(site.bundle)
-            decision, _ = DryRun(site, self._networks).verify_file(Path(path), spectrum, claimed)
+            decision, _ = DryRun(site, self._networks).verify_file(_path(path), spectrum, claimed)
         name = decision.person.name if decision.person else None
         scores = dict(decision.scores)
         return Verdict(decision.granted, name, str(decision.reason), decision.score, scores, decision.live)
@@ -151,9 +151,15 @@ def open_site(home: FilePath | None = None) -> DoorSite:
     return DoorSite(Site.default() if home is None else Site(Path(home).expanduser().absolute()))
 
 
+def _path(given: object) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise ApplianceError(f"expected a file's path, not {type(given).__name__}")
+    return Path(given)
+
+
 def _pixels(picture: Picture) -> Pixels:
     if not isinstance(picture, np.ndarray):
-        return read_photo(Path(picture))
+        return read_photo(_path(picture), MAX_PIXELS)  # Unreduced, since callers get places in it.
     if picture.dtype != np.uint8 or not picture.size or picture.ndim < 2 or picture.shape[2:] not in ((), (3,)):
         raise ApplianceError(
             f"expected uint8 rows by columns, or by 3 colours too; got {picture.dtype} {picture.shape}"

@@ -28,12 +28,12 @@ PHOTO_SUFFIXES = frozenset(
 )
 
 
-def read_photo(path: Path) -> Pixels:
+def read_photo(path: Path, longest: int = MAX_SIDE) -> Pixels:
     """The upright picture in 8-bit BGR."""
-    return to_bgr(read_samples(path))
+    return to_bgr(read_samples(path, longest))
 
 
-def read_samples(path: Path) -> Pixels:
+def read_samples(path: Path, longest: int = MAX_SIDE) -> Pixels:
     """The upright picture: 8-bit BGR, or one channel that keeps the values of a deeper grey file."""
     _prepare_pillow()
     from PIL import Image, UnidentifiedImageError
@@ -42,7 +42,7 @@ def read_samples(path: Path) -> Pixels:
         with Image.open(path) as file:
             if file.width * file.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            return _samples(file)
+            return _samples(file, longest)
     except Image.DecompressionBombError as error:
         raise ApplianceError(f"{path}: larger than {MAX_PIXELS // 10**6} megapixels") from error
     except UnidentifiedImageError as error:
@@ -65,10 +65,10 @@ def _prepare_pillow() -> None:
     warnings.filterwarnings("ignore", module="PIL|pillow_heif")
 
 
-def _samples(image: "Image.Image") -> Pixels:
+def _samples(image: "Image.Image", longest: int) -> Pixels:
     from PIL import Image, ImageOps
 
-    shrink = max(image.size) / MAX_SIDE
+    shrink = max(image.size) / longest
     if shrink > 1:
         image.draft(None, (int(image.width / shrink) or 1, int(image.height / shrink) or 1))
     with _DECODING_LARGE if image.width * image.height > LARGE_PIXELS else nullcontext():
@@ -77,7 +77,7 @@ def _samples(image: "Image.Image") -> Pixels:
         if image.mode != "RGB":
             image = image.convert("F" if deep else "RGB")
         if shrink > 1:
-            image.thumbnail((MAX_SIDE, MAX_SIDE), Image.Resampling.BOX)
+            image.thumbnail((longest, longest), Image.Resampling.BOX)
     if deep:
         return np.asarray(image)
     return np.frombuffer(image.tobytes("raw", "BGR"), np.uint8).reshape(image.height, image.width, 3)
