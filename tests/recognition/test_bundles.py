@@ -20,6 +20,7 @@ from appliance.preparation.standard import Tuning, build_standard
 from appliance.recognition.bundle import Bundle, builtin_path, write_bundle
 from appliance.recognition.experts import View
 from appliance.recognition.networks import Networks
+from appliance.recognition.portrait import Portrait
 from appliance.runtime import Network
 from appliance.vision.normalise import arcface_crop, planes
 from appliance_training.graphs import affine_graph
@@ -205,6 +206,15 @@ def test_installing_rebuilds_templates_and_can_be_rolled_back(builtin_site, stan
     site("models", "rollback", status=0)
     (line,) = site.json("verify", probe, "--claim", "five", status=0)
     assert "eigenface" in line["scores"]
+
+
+def test_a_stored_crop_gives_the_vector_of_its_enrolment_again(standard, orl):
+    for photo in orl["s5"][:5]:
+        found = standard.finder.in_photo(np.pad(read_photo(photo), ((40, 40), (40, 40), (0, 0))))
+        views = {"visible": View(found.image, found.face.landmarks)}
+        again = Portrait.of(views, found.face).views(standard.finder.detector)
+        first, second = (standard.experts.describe(each, enrolling=True)["sface"] for each in (views, again))
+        assert first @ second > 0.99
 
 
 def test_installing_loses_no_face_unless_forced(builtin_site, standard, orl, tmp_path):

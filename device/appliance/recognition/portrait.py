@@ -50,4 +50,10 @@ class Portrait:
             upright = {each: found.face for each, found in turned.items() if found and found.upright}
             quarters, face = max(upright.items(), key=lambda pair: pair[1].confidence, default=(0, face))
         landmarks = (face or self.face).landmarks
+        # The stored ones were placed on the whole picture, and so give the very vectors of the enrolment.
+        if (
+            np.linalg.norm(landmarks - self.face.landmarks, axis=1).mean() < detector.slack * self.face.size
+            and not quarters
+        ):
+            landmarks = self.face.landmarks
         return {spectrum: View(rotated(image, quarters), landmarks) for spectrum, image in images.items()}

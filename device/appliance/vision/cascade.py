@@ -38,6 +38,8 @@ EVEN_VOTES = 1.5  # Would give a confidence of one half. A clear face gets over 
 class Cascade:
     """The detector of the builtin bundle."""
 
+    slack = 0.0  # Eigenfaces need the alignment that they were learnt on.
+
     def __init__(self, landmarks: Network) -> None:
         self._landmarks = landmarks
         self._of_thread = threading.local()

@@ -56,6 +56,8 @@ class Face:
 class Detector(Protocol):
     """Finds faces, and places their landmarks."""
 
+    slack: float  # Landmarks this near to its own serve as well. A share of the face's size.
+
     def scan(self, image: Pixels, smallest: float) -> list[Face]:
         """Candidates down to about `smallest` pixels wide, found on a reduced copy. Landmarks are rough."""
 

@@ -33,6 +33,8 @@ SAME_FACE_OVERLAP = 0.3
 class YuNet:
     """The detector of the standard bundle."""
 
+    slack = 0.04
+
     def __init__(self, network: Network) -> None:
         self._network = network
 
