@@ -13,6 +13,12 @@ import numpy as np
 from accuracy import lamp_angle, one_person
 from harness import Site, data, new_site, people_in, row, share
 
+from appliance.capture.photos import read_photo
+from appliance.recognition.bundle import Bundle
+from appliance.recognition.experts import View
+from appliance.recognition.networks import Networks
+from appliance.recognition.site_thresholds import closest_pairs
+
 FOLDS = 3
 
 
@@ -35,8 +41,6 @@ def in_a_border(photo: Path, folder: Path) -> Path:
 
 
 def side_light(people: dict[str, list[Path]], bundle: Path, counts: dict[str, Counter[str]]) -> None:
-    """Settings were chosen on every other person, so the others are counted apart too."""
-    others = list(people_in(data() / "yale-b"))[1::2]
     probes = [(name, photo) for name, photos in people.items() for photo in photos if lamp_angle(photo) > 50]
     with new_site() as site:
         site.enrol({name: [each for each in photos if lamp_angle(each) <= 13] for name, photos in people.items()})
@@ -46,7 +50,6 @@ def side_light(people: dict[str, list[Path]], bundle: Path, counts: dict[str, Co
             for (name, _), line in zip(probes, site.json("verify", *(photo for _, photo in probes)), strict=True):
                 missed, scored = line["person"] != name, bool(line["scores"])
                 count.update(all=1, missed=missed, faceless=not scored, wrong=line["person"] not in (name, None))
-                count.update(others=name in others, others_missed=missed and name in others)
 
 
 def strangers(bundle: Path) -> None:
@@ -64,6 +67,26 @@ def strangers(bundle: Path) -> None:
     row("The same: own photos missed", share(sum(missed), len(missed)))
 
 
+def rise_elsewhere(bundle: Path) -> None:
+    """The check that the least raise of thresholds rests on: strangers at cameras that the method never saw."""
+    networks = Networks.load(Bundle.open(bundle))
+    found = [networks.finder.in_photo(read_photo(photos[0])) for photos in people_in(data() / "lfw").values()]
+    faces = [networks.experts.describe({"visible": View(each.image, each.face.landmarks)}) for each in found if each]
+    _, fused, plain = networks.bundle.design.matchers
+    tails = [
+        closest_pairs(each, [np.array([face[name] for face in faces]) for name in each.experts])
+        for each in (fused, plain)
+    ]
+    rise = tails[0][:1000].mean() / tails[1][:1000].mean() - 1
+    raised = fused.calibration.scores[-1] / plain.calibration.scores[-1] - 1
+    row(
+        f"The rise of the highest 1,000 of {len(tails[0]):,} LFW strangers' scores",
+        f"{rise:.1%}",
+        f"{raised:.1%}",
+        rise <= raised,
+    )
+
+
 def main() -> None:
     people = people_in(data() / "yale-b")
     counts: dict[str, Counter[str]] = {"standard": Counter(), "with synthesis": Counter()}
@@ -72,11 +95,11 @@ def main() -> None:
             tested, folder = list(people)[fold::FOLDS], Path(scratch) / str(fold)
             bundle = trained_bundle([name for name in people if name not in tested], folder)
             side_light({name: [in_a_border(each, folder) for each in people[name]] for name in tested}, bundle, counts)
+            rise_elsewhere(bundle)
             print(counts, file=sys.stderr, flush=True)
         for label, count in counts.items():
             causes = f"{count['faceless']} with no face found; {count['wrong']} wrong names"
             row(f"Lamp over 50 degrees off, {label}: missed", f"{share(count['missed'], count['all'])}; {causes}")
-            row("The same, among the people not tuned on", share(count["others_missed"], count["others"]))
         fewer = 1 - counts["with synthesis"]["missed"] / counts["standard"]["missed"]
         row("Fewer misses", f"{fewer:.0%}", "40%", fewer >= 0.4)
         strangers(bundle)

@@ -57,5 +57,7 @@ class Network:
 
     def __call__(self, *inputs: Floats) -> Floats:
         """The graph's first output, for inputs in the graph's order."""
-        output: Floats = self._session.run(None, dict(zip(self._names, inputs, strict=True)))[0]
-        return output
+        return self.outputs(*inputs)[0]
+
+    def outputs(self, *inputs: Floats) -> list[Floats]:
+        return list(self._session.run(None, dict(zip(self._names, inputs, strict=True))))

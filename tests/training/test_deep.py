@@ -1,6 +1,7 @@
 """Synthesis and fusion on the standard network's vectors."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -9,23 +10,26 @@ from hypothesis import strategies as st
 
 from appliance.capture.photos import read_photo
 from appliance.domain.errors import ApplianceError
+from appliance.preparation.standard import Sources, Tuning, face_forms
 from appliance.recognition.bundle import Bundle, write_bundle
 from appliance.recognition.experts import View
 from appliance.recognition.gallery import Gallery
 from appliance.recognition.manifest import Design
 from appliance.recognition.networks import Networks
+from appliance.recognition.scoring import likeness
 from appliance.runtime import Network
-from appliance_training.affine import unit
+from appliance.vision.normalise import normalise
+from appliance_training.affine import Affine, unit
 from appliance_training.datasets.reading import read_dataset
 from appliance_training.datasets.yale import lit_pictures
 from appliance_training.deep import fusion, vectors
-from appliance_training.deep.claims import LightClaims, widening
+from appliance_training.deep.claims import LightClaims, plain
 from appliance_training.deep.residual import ResidualSynthesis
-from appliance_training.deep.study import Study, learnable
+from appliance_training.deep.study import LEAST_RAISE, Study, learnable
 from appliance_training.deep.training import CROSS, SYNTHESIS, train_mapping
 from appliance_training.export.assemble import export
 from appliance_training.export.method import Method
-from appliance_training.graphs import mapping_graph
+from appliance_training.graphs import residual_graph
 from support.workstation import lines, run
 
 pytestmark = pytest.mark.xdist_group("deep")
@@ -60,6 +64,10 @@ def door(trained, standard, tmp_path_factory):
     return export([trained[3]], standard.bundle, tmp_path_factory.mktemp("door") / "b", None, False, print)
 
 
+def with_unit_vectors(rows):
+    return np.hstack([unit(plain(rows)), rows[:, 128:]])
+
+
 def test_synthesis_removes_misses_and_takes_part_in_face_alone(trained, door, site, orl):
     misses = trained[2]["misses"]["everyone"]
     assert trained[2]["votes"] and misses["after"] < misses["before"]
@@ -82,8 +90,8 @@ def test_no_inherited_threshold_is_below_its_bases(door, with_credential, risk):
 def test_the_network_runs_no_more_often_for_synthesis(door, standard, orl, monkeypatch):
     found = standard.finder.in_photo(read_photo(orl["s5"][0]))
     experts, views, shapes = Networks.load(door).experts, {"visible": View(found.image, found.face.landmarks)}, []
-    real = Network.__call__
-    monkeypatch.setattr(Network, "__call__", lambda self, given: shapes.append(given.shape) or real(self, given))
+    real = Network.outputs
+    monkeypatch.setattr(Network, "outputs", lambda self, *given: shapes.append(given[0].shape) or real(self, *given))
     assert experts.describe(views).keys() == {"sface", "synthesis"}
     assert shapes == [(1, 3, 112, 112), (1, 128)]
     upside_down = {"visible": View(np.ascontiguousarray(found.image[::-1]), found.face.landmarks)}
@@ -92,11 +100,11 @@ def test_the_network_runs_no_more_often_for_synthesis(door, standard, orl, monke
 
 def test_a_mapping_that_only_lifts_all_scores_gains_nothing(faces):
     """Stretching what all faces share would remove every miss, if thresholds stayed as they were."""
-    claims, common = LightClaims(faces), unit(faces.probes.mean(axis=0))
-    scores = claims.cosines(np.eye(128) + np.outer(common, common))
-    plain, lifted = (np.sum(each[claims.owners] < 0.55) for each in (claims.plain, scores))
-    assert lifted < plain / 2
-    assert np.sum(scores[claims.owners] < 0.55 * claims.raise_needed(scores)) >= plain
+    claims, common = LightClaims(faces), unit(plain(faces.probes).mean(axis=0))
+    scores = claims.cosines(lambda rows: plain(rows) @ (np.eye(128) + np.outer(common, common)))
+    before, lifted = (np.sum(each[claims.owners] < 0.55) for each in (claims.plain, scores))
+    assert lifted < before / 2
+    assert np.sum(scores[claims.owners] < 0.55 * claims.raise_needed(scores)) >= before
     assert claims.raise_needed(claims.plain) == 1
 
 
@@ -104,18 +112,44 @@ def test_strangers_whom_the_mapping_draws_together_raise_the_thresholds(faces):
     study = Study(faces, np.unique(faces.people)[:8], 0.55)
     alone = study.run()
     # Two strangers who have much in common, and differ most in the very direction that the mapping removes.
-    two, removed = faces.among(np.unique(faces.people)[:2]), np.linalg.svd(alone.mapping.matrix())[0][:, -1]
-    alike = unit(two.probes + two.probes[0] + np.outer(np.where(two.people == two.people[0], 1, -1), removed) / 2)
-    assert study.run(replace(two, probes=alike, enrolled=alike)).raised > 1.1 > alone.raised > 1
+    two = faces.among(np.unique(faces.people)[:2])
+    side_lit = 5 * faces.probes[faces.lights == "lateral", 128:].mean(axis=0, keepdims=True) - 4 * alone.mapping.mean_
+    removed = unit(alone.mapping.predictor()(side_lit))
+    frontal, first = plain(two.means("frontal")), two.people == two.people[0]
+    vectors = unit(frontal + frontal[0] + 1.5 * first[:, None] * removed)
+    alike = np.hstack([vectors, side_lit.repeat(len(vectors), axis=0)])
+    assert study.run(replace(two, probes=alike, enrolled=alike)).raised > 1.1 > alone.raised >= LEAST_RAISE
 
 
-@given(st.integers(0, 999), st.integers(1, 40))
-def test_widening_is_the_growth_in_the_spread_of_random_cosines(seed, dropped):
+def test_strangers_at_another_camera_pass_no_more_often(trained, door, standard, data):
+    """The prediction is far off for colour photos, and must not make them alike."""
+    photos = [read_photo(min(person.iterdir())) for person in sorted((data / "london").iterdir())[::2]]
+    views = [{"visible": View(each.image, each.face.landmarks)} for each in map(standard.finder.in_photo, photos)]
+    described, (_, fused, base) = [*map(Networks.load(door).experts.describe, views)], door.design.matchers
+    tails = [
+        np.sort([likeness(matcher, *pair) for pair in combinations(described, 2)])[-30:].mean()
+        for matcher in (base, fused)
+    ]
+    assert tails[1] < tails[0] * trained[2]["raised"]
+
+
+@given(st.integers(0, 999), st.floats(0.1, 30))
+def test_the_graph_agrees_with_training_and_never_lengthens_a_vector(seed, strangeness):
     random = np.random.default_rng(seed)
-    matrix = np.diag(np.r_[random.uniform(0, 1, dropped), np.ones(128 - dropped)])
-    points = random.normal(size=(200, 128))
-    before, after = ((unit(each[:100]) @ unit(each[100:]).T).std() for each in (points, points @ matrix))
-    assert widening(matrix) == pytest.approx(after / before, abs=0.02)
+    rows, targets = random.normal(size=(2, 30, 20))
+    mapping = ResidualSynthesis(length=8).fit(rows, targets)
+    new = np.hstack([unit(random.normal(size=(1, 8))), strangeness * random.normal(size=(1, 12))]).astype(np.float32)
+    vector = Network(residual_graph(mapping.predictor()))(new[:, :8], new[:, 8:])
+    np.testing.assert_allclose(vector, mapping.transform(new), atol=1e-4)
+    assert np.linalg.norm(vector) <= 1 + 1e-5
+
+
+def test_both_forms_of_the_network_give_the_same_activations(models, orl, standard):
+    tuning, found = Tuning.shipped(), standard.finder.in_photo(read_photo(orl["s5"][0]))
+    forms = face_forms(Sources.obtain(models).sface, np.array(tuning.centre), [*map(np.array, tuning.reaches)])
+    crop = normalise("arcface", found.image, found.face.landmarks)
+    exact, rounded = (Network(form).outputs(crop)[1] for form in forms.values())
+    assert np.linalg.norm(exact - rounded) < 0.15 * np.linalg.norm(exact)
 
 
 def test_the_target_is_nir_where_there_is_one_and_else_frontal_light(faces):
@@ -133,7 +167,8 @@ def test_the_residual_carries_over_to_other_people(faces):
     (known, targets), (new, wanted) = (learnable(faces.among(each), False) for each in (people[:8], people[8:]))
     mapping, side = ResidualSynthesis().fit(known.probes, targets), new.lights == "lateral"
     before, after = (
-        (unit(each) * wanted)[side].sum(axis=1).mean() for each in (new.probes, mapping.transform(new.probes))
+        (unit(each) * plain(wanted))[side].sum(axis=1).mean()
+        for each in (plain(new.probes), mapping.transform(new.probes))
     )
     assert after > before + 0.01
 
@@ -148,8 +183,10 @@ def test_a_mapping_that_does_not_help_gets_no_vote(trained, faces, standard, bui
 
 
 def test_cross_learns_a_shift_of_nir_and_is_as_strict_with_a_card(trained, faces, standard, tmp_path):
-    tint = 1.6 * unit(np.random.default_rng(0).normal(size=128)) * (faces.lights == "nir")[:, None]
-    tinted = replace(faces, probes=unit(faces.probes + tint), enrolled=unit(faces.enrolled + tint))
+    tint = np.random.default_rng(0).normal(0, 0.2, faces.probes.shape[1]) * (faces.lights == "nir")[:, None]
+    tinted = replace(
+        faces, probes=with_unit_vectors(faces.probes + tint), enrolled=with_unit_vectors(faces.enrolled + tint)
+    )
     made = train_mapping(CROSS, trained[0], tinted, standard.bundle.design)
     assert made.outcome.unseen.after < made.outcome.unseen.before / 2
     design = export([made.method], standard.bundle, tmp_path / "b", None, False, print).design
@@ -187,8 +224,10 @@ def test_an_expert_follows_only_an_earlier_one_whose_vector_fits(standard, tmp_p
         Design.model_validate(fields | {"experts": (SYNTHESIS, *fields["experts"])})
     design = Design.model_validate(fields | {"experts": (*fields["experts"], SYNTHESIS)})
     graphs = {name: standard.bundle.graph(name) for name in standard.bundle.design.graph_names}
-    write_bundle(tmp_path / "b", design, graphs | {SYNTHESIS.graph: mapping_graph(np.eye(64))})
-    with pytest.raises(ApplianceError, match=r"synthesis should take \[\(128,\)\]"):
+    write_bundle(
+        tmp_path / "b", design, graphs | {SYNTHESIS.graph: residual_graph(Affine(np.eye(64)[::-1], np.zeros(64)))}
+    )
+    with pytest.raises(ApplianceError, match=r"synthesis should take \[\(128,\), \(1536,\)\]"):
         Networks.load(Bundle.open(tmp_path / "b"))
 
 

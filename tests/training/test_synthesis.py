@@ -44,7 +44,7 @@ def test_eigenfaces_and_whitening_work_in_a_pipeline(orl_pairs):
     assert steps.fit(faces[::2], people[::2]).score(faces[1::2], people[1::2]) > 0.8
 
 
-@pytest.mark.parametrize("step", [CCA(), NirSynthesis(), ResidualSynthesis(), ScoreSvm()], ids=str)
+@pytest.mark.parametrize("step", [CCA(), NirSynthesis(), ResidualSynthesis(length=2), ScoreSvm()], ids=str)
 def test_each_regression_works_in_a_pipeline(step):
     x, y = related(0, 60, 4, 4)
     y = y[:, 0] > np.median(y[:, 0]) if isinstance(step, ScoreSvm) else y

@@ -10,6 +10,7 @@ from appliance.arrays import Floats
 from appliance.preparation.chain import MID_GREY
 from appliance.preparation.rewrite import Graph
 from appliance.vision.normalise import CROP_SHAPES
+from appliance_training.affine import Affine
 
 PEAK = 2**15 - 1
 
@@ -31,11 +32,16 @@ def affine_graph(weights: Floats, bias: Floats, input_shapes: Sequence[tuple[int
     return graph.serialise()
 
 
-def mapping_graph(matrix: Floats) -> bytes:
-    """`vector @ matrix`, for an expert that takes another's vector."""
+def residual_graph(predictor: Affine) -> bytes:
+    """`ResidualSynthesis.transform`, for an expert that takes another's vector and activations."""
     graph = Graph()
-    graph.inputs = [_input("given", matrix.shape[:1])]
-    graph.outputs = [graph.append("MatMul", ["given", _constant(graph, "matrix", matrix)], "vector")]
+    graph.inputs = [_input("given", predictor.bias.shape), _input("activations", predictor.weights.shape[:1])]
+    factors = _constant(graph, "weights", predictor.weights), _constant(graph, "bias", predictor.bias)
+    residual = graph.append("Gemm", ["activations", *factors], "residual")
+    along, whole = (graph.append("Gemm", [each, residual], f"{each}/along", transB=1) for each in ("given", residual))
+    limits = [_constant(graph, name, np.array(limit)) for name, limit in (("none", 0), ("all", 1))]
+    held = graph.append("Clip", [graph.append("Div", [along, whole], "share"), *limits], "held")
+    graph.outputs = [graph.append("Sub", ["given", graph.append("Mul", [held, residual], "removed")], "vector")]
     return graph.serialise()
 
 

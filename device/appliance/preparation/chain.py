@@ -9,6 +9,7 @@ from appliance.arrays import Floats
 from appliance.preparation.rewrite import Graph, attributes_of
 
 MID_GREY = 127.5
+INNER_LAYER = 18  # Of 512 channels by 14 by 14. Later layers show less of the light, and more of who it is.
 
 
 @dataclass(frozen=True)
@@ -74,3 +75,9 @@ def write_floats(graph: Graph, layers: list[Layer]) -> None:
             slopes = graph.weight(f"slopes_{index}", layer.slopes.reshape(-1, 1, 1))
             value = graph.append("PRelu", [value, slopes], f"out_{index}")
     graph.outputs = [value]
+
+
+def add_activations(graph: Graph, inner: str) -> None:
+    """A second output, for synthesis: each channel's mean over the top, the middle and the bottom of the face."""
+    bands = graph.append("AveragePool", [inner], "bands", kernel_shape=[6, 14], strides=[4, 1])
+    graph.outputs.append(graph.append("Flatten", [bands], "activations"))

@@ -13,7 +13,7 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from appliance.arrays import Floats
-from appliance.preparation.chain import MID_GREY, Layer
+from appliance.preparation.chain import INNER_LAYER, MID_GREY, Layer, add_activations
 from appliance.preparation.rewrite import Graph
 
 ZERO = 128
@@ -30,18 +30,20 @@ def write_integers(graph: Graph, layers: list[Layer], reaches: Sequence[Floats])
         replace(first, bias=first.bias + (ZERO - MID_GREY) * first.weights.sum(axis=(1, 2, 3))),
         *layers[1:],
     ]
-    stretch: Floats = np.ones(1)
-    for index, (layer, reach) in enumerate(zip(layers, reaches, strict=True)):
-        # With a slope above one `PRelu` is a minimum, which is the maximum of the negated channel.
-        sign = 1 if layer.slopes is None else np.where(layer.slopes > 1, -1, 1)
-        before, stretch = stretch, sign * STEPS / reach
+    # With a slope above one `PRelu` is a minimum, which is the maximum of the negated channel.
+    signs = [1 if layer.slopes is None else np.where(layer.slopes > 1, -1, 1) for layer in layers]
+    stretches = [sign * STEPS / reach for sign, reach in zip(signs, reaches, strict=True)]
+    for index, (layer, before, stretch) in enumerate(zip(layers, [np.ones(1), *stretches], stretches, strict=False)):
         value = _convolve(graph, value, layer.scaled(before, stretch), f"sum_{index}")
         if layer.slopes is not None:
             channels = len(layer.slopes)
             leak = Layer(layer.slopes.reshape(-1, 1, 1, 1), np.zeros(channels), {"group": channels})
             value = graph.append("Max", [value, _convolve(graph, value, leak, f"leak_{index}")], f"out_{index}")
     value = graph.append("Flatten", [graph.append("DequantizeLinear", [value, one, zero], "floats")], "flat")
-    graph.outputs = [graph.append("Div", [value, graph.weight("stretch", stretch.astype(np.float32))], "vector")]
+    graph.outputs = [graph.append("Div", [value, graph.weight("stretch", stretches[-1].astype(np.float32))], "vector")]
+    steps = graph.weight("inner_steps", (1 / stretches[INNER_LAYER]).astype(np.float32).reshape(-1, 1, 1))
+    inner = graph.append("DequantizeLinear", [f"out_{INNER_LAYER}", one, zero], "inner_levels")
+    add_activations(graph, graph.append("Mul", [inner, steps], "inner"))
 
 
 def round_projection(graph: Graph) -> None:

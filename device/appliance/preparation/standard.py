@@ -13,7 +13,7 @@ from appliance.arrays import Floats
 from appliance.domain.checked import Checked
 from appliance.domain.errors import ApplianceError
 from appliance.preparation import hub
-from appliance.preparation.chain import Layer, read_chain, write_floats
+from appliance.preparation.chain import INNER_LAYER, Layer, add_activations, read_chain, write_floats
 from appliance.preparation.detector import drop_idle_blocks, free_detector, merge_heads
 from appliance.preparation.quantise import round_projection, write_integers
 from appliance.preparation.rewrite import Graph, fold_weights, pad_channels, rewrite_prelu
@@ -118,6 +118,7 @@ def face_forms(source: bytes, centre: Floats, reaches: Sequence[Floats]) -> dict
     layers[-1] = replace(layers[-1], bias=layers[-1].bias - centre)
     write_floats(graph, layers)
     round_projection(graph)
+    add_activations(graph, f"out_{INNER_LAYER}")
     plain = graph.serialise()
     rewrite_prelu(graph)
     floats = _fastest(graph.serialise(), plain)

@@ -36,8 +36,9 @@ class Experts:
             actual = [shape[1:] for shape in self._networks[entry.graph].input_shapes]
             expected: list[tuple[int, ...]] = [CROP_SHAPES[crop.kind] for crop in entry.inputs]
             if entry.after:
-                (before,) = (each.graph for each in self._entries if each.name == entry.after)
-                expected = [selftest.outputs(self._networks[before]).shape[1:]]
+                (before,) = (self._networks[each.graph] for each in self._entries if each.name == entry.after)
+                given = before.outputs(*(selftest.pattern(shape, 0) for shape in before.input_shapes))
+                expected = [(output.size,) for output in given]
             if actual != expected:
                 raise ApplianceError(f"{bundle.path}: {entry.name} should take {expected}, but takes {actual}")
 
@@ -47,27 +48,32 @@ class Experts:
         When `enrolling`, and in hard light, deep networks see the mirror image too, which evens out light and pose.
         A face that is more generic than `most_generic` gets no vector at all, unless it is so only in a second camera.
         """
-        outputs: dict[tuple[object, ...], Floats] = {}
-        vectors: Vectors = {}
+        return {name: vector for name, (vector, *_) in self.outputs(views, enrolling, most_generic).items()}
+
+    def outputs(self, views: Views, enrolling: bool = False, most_generic: float = np.inf) -> dict[str, list[Floats]]:
+        """As `describe`, but each unit vector is followed by the other outputs of its graph."""
+        raw: dict[tuple[object, ...], list[Floats]] = {}
+        outputs: dict[str, list[Floats]] = {}
         for entry in self._entries:
-            if not entry.spectra <= views.keys() or (entry.after and entry.after not in vectors):
+            if not entry.spectra <= views.keys() or (entry.after and entry.after not in outputs):
                 continue
-            crops = [(crop.kind, views[crop.spectrum]) for crop in entry.inputs]
+            network, crops = self._networks[entry.graph], [(crop.kind, views[crop.spectrum]) for crop in entry.inputs]
             # One view may stand for two spectra, as a monochrome frame does, and is then described once.
             work = (entry.graph, *(id(view) for _, view in crops))
             if entry.after:
-                outputs[work] = self._networks[entry.graph](vectors[entry.after][None]).ravel()
-            elif work not in outputs:
-                network = self._networks[entry.graph]
+                raw[work] = network.outputs(*(each[None] for each in outputs[entry.after]))
+            elif work not in raw:
                 inputs = [normalise(kind, view.image, view.landmarks) for kind, view in crops]
-                outputs[work] = network(*inputs).ravel()
-                if genericness(entry.name, outputs[work]) > most_generic:
+                raw[work] = network.outputs(*inputs)
+                if genericness(entry.name, raw[work][0].ravel()) > most_generic:
                     if crops[0][1] is next(iter(views.values())):
                         return {}
                     continue
                 if all(kind == "arcface" for kind, _ in crops) and (enrolling or in_hard_light(inputs[0])):
-                    outputs[work] = outputs[work] + network(*(each[..., ::-1].copy() for each in inputs)).ravel()
-            length = np.linalg.norm(outputs[work])
+                    mirrored = network.outputs(*(each[..., ::-1].copy() for each in inputs))
+                    raw[work] = [(one + other) / 2 for one, other in zip(raw[work], mirrored, strict=True)]
+            vector, *others = (each.ravel() for each in raw[work])
+            length = np.linalg.norm(vector)
             if np.isfinite(length) and length > 1e-6:
-                vectors[entry.name] = outputs[work] / length
-        return vectors
+                outputs[entry.name] = [vector / length, *others]
+        return outputs

@@ -44,7 +44,7 @@ class ExpertEntry(Checked):
     inputs: tuple[CropEntry, ...] = Field(min_length=1)
     # The expert whose template is compared instead, for people not enrolled in this one's spectra.
     stand_in: str | None = None
-    # An earlier expert of the same inputs. The graph then takes that one's unit vector, in place of the crops.
+    # An earlier expert of the same inputs. The graph then takes that one's outputs, in place of the crops.
     after: str | None = None
 
     @property

@@ -214,7 +214,7 @@ def _train_mapping(
     trained = train_mapping(expert, dataset, faces, design, others, seed, Meter())
     trained.method.write(out)
     outcome, votes = trained.outcome, trained.method.description.matcher is not None
-    settings = outcome.mapping.get_params() | {"share": outcome.share}
+    settings = {"shrinkage": outcome.mapping.shrinkage, "factors": outcome.mapping.factors, "share": outcome.share}
     if json:
         about = {"event": "trained", "method": expert.name, "out": str(out), "simulated": dataset.simulated}
         misses = {"unseen": asdict(outcome.unseen), "everyone": asdict(outcome.everyone)}

@@ -1,6 +1,6 @@
 """Everyone enrolled in each light, and what a mapping does to owners' and strangers' scores."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 
 import numpy as np
@@ -10,6 +10,7 @@ from appliance.arrays import Floats
 from appliance.recognition.shots import MOST_SHOTS
 from appliance_training.affine import unit
 from appliance_training.datasets.model import FRONTAL
+from appliance_training.deep.residual import LENGTH
 from appliance_training.deep.vectors import LATERAL, NIR, Faces
 from appliance_training.trials import ENROLLED_SHOTS
 
@@ -38,17 +39,15 @@ class LightClaims:
         self.owners: NDArray[np.bool_] = own & (enrolled_in == FRONTAL) & ((faces.lights == NIR) == across)[:, None]
         for column, rows in enumerate(shots):
             self.owners[rows, column] = False
-        self.plain = self.cosines(np.eye(faces.probes.shape[1]))
+        self.plain = self.cosines(plain)
         self._plain_tails = self._tails(self.plain)
 
-    def cosines(self, matrix: Floats, rows: NDArray[np.bool_] | slice = slice(None)) -> Floats:
-        matrix = matrix.astype(np.float32)
+    def cosines(self, mapping: Callable[[Floats], Floats], rows: NDArray[np.bool_] | slice = slice(None)) -> Floats:
         shots, probes = self.faces.enrolled[self._shots], self.faces.probes[rows]
-        mapped = unit(probes @ matrix)
+        mapped = unit(mapping(probes))
         if self._across:
-            mapped = np.where((self.faces.lights[rows] == NIR)[:, None], mapped, probes)
-        else:
-            shots = unit(shots @ matrix)
+            mapped = np.where((self.faces.lights[rows] == NIR)[:, None], mapped, plain(probes))
+        shots = plain(shots) if self._across else unit(mapping(shots))
         return np.asarray(mapped @ unit(np.add.reduceat(shots, self._starts)).T)
 
     def raise_needed(self, scores: Floats) -> float:
@@ -57,20 +56,16 @@ class LightClaims:
         That must hold over all visible pictures together, and in each pairing of lights. Only in a light where
         strangers scored below their overall level may they rise, and only as far as that level.
         """
-        plain, now = self._plain_tails, self._tails(scores)
-        return max(1.0, *(after / max(before, plain[0], 1e-6) for before, after in zip(plain, now, strict=True)))
+        tails, now = self._plain_tails, self._tails(scores)
+        return max(1.0, *(after / max(before, tails[0], 1e-6) for before, after in zip(tails, now, strict=True)))
 
     def _tails(self, scores: Floats) -> list[float]:
         return [_tail(scores[among]) for among in (self._in_visible, *self._strangers.values()) if among.any()]
 
 
-def widening(matrix: Floats) -> float:
-    """The factor on thresholds for faces that the data set knows nothing of, from how far the mapping is from none.
-
-    A mapping that stretches some directions more than others widens the spread of cosines between random vectors.
-    """
-    stretches = matrix.T @ matrix
-    return float(np.sqrt(len(matrix)) * np.linalg.norm(stretches) / np.trace(stretches))
+def plain(rows: Floats) -> Floats:
+    """The vectors as the network gave them."""
+    return rows[:, :LENGTH]
 
 
 def _tail(scores: Floats) -> float:

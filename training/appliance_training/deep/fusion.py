@@ -12,6 +12,7 @@ from appliance_training.datasets.crops import Crops
 from appliance_training.datasets.faces import LeftOut
 from appliance_training.datasets.fingerprints import fingerprint
 from appliance_training.datasets.model import Condition, DataSet, Sample
+from appliance_training.deep.residual import LENGTH
 from appliance_training.deep.vectors import describe
 from appliance_training.fusion.matching import Protocol
 from appliance_training.fusion.method import Fusion
@@ -54,7 +55,7 @@ def vector_pairs(dataset: DataSet, networks: Networks, progress: Progress = sile
     faces = faces.where((faces.lights != "nir") & ~np.isnan(faces.partners[:, 0]))
     if not len(faces.people):
         raise ApplianceError(f"{dataset.source}: no pair shows a face in both pictures")
-    pairs = np.stack([faces.probes, faces.partners], axis=1)
+    pairs = np.stack([faces.probes, faces.partners], axis=1)[..., :LENGTH]
     return Crops(dataset.source, ("visible", "nir"), tuple(faces.samples), pairs, dataset.simulated, left_out)
 
 

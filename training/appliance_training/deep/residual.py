@@ -7,48 +7,68 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from appliance.arrays import Floats
-from appliance_training.affine import unit
+from appliance_training.affine import Affine, unit
 from appliance_training.cca import CCA
+
+LENGTH = 128  # Of the standard network's vector.
+LEAST_SPREAD = 0.1  # Of the mean one, so that a channel which hardly ever fires is not magnified.
 
 
 class ResidualSynthesis(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Predicts a face's vector in a target light from its vector in any light, as `x + x R`.
+    """Predicts what light has added to a face's vector, and takes that out.
 
-    A few dozen people span little of all faces, and a regression on their own vectors pulls every face towards them.
-    So each residual is laid on the mean face, and CCA sees only what light does.
+    Each row is a unit vector of `length` numbers, followed by the activations of one of the network's inner layers. The
+    vector says much of who it is and little of the light, so a regression on it learns the few people of the data set.
+    The inner layer still shows the light, and what is learnt from it carries over to others.
 
-    `shrinkage` regularises the CCA, and `factors` is how many of its factors are used. `centring` is the share that is
-    then taken from the direction which all faces have in common at this camera: it makes up for what the residual adds
-    to strangers' scores.
+    `shrinkage` regularises the CCA, and `factors` is how many of its factors are used.
 
-        ResidualSynthesis().fit(side_lit, frontal).transform(new_vectors)
+        ResidualSynthesis().fit(side_lit, frontal).transform(new_rows)
     """
 
-    def __init__(self, shrinkage: float = 0.3, factors: int = 2, centring: float = 0.0) -> None:
+    def __init__(self, shrinkage: float = 3.0, factors: int = 64, length: int = LENGTH) -> None:
         self.shrinkage = shrinkage
         self.factors = factors
-        self.centring = centring
+        self.length = length
 
-    def fit(self, vectors: Floats, y: Floats) -> Self:
-        """`y` has the target of each vector. All are of unit length."""
-        residuals = y - vectors
-        self.mean_: Floats = y.mean(axis=0)
-        relit = self.mean_ - residuals
-        # Scores are cosines, so an offset would be common to all faces, and make strangers alike.
-        self.cca_ = CCA(self.shrinkage, centre=False).fit(relit, residuals)
-        self.regression_: Floats = self.cca_.transform(relit).T @ residuals / (len(residuals) - 1)
+    def fit(self, rows: Floats, y: Floats) -> Self:
+        """`y` has the target of each row, laid out in the same way."""
+        (vectors, activations), (targets, wanted) = self._parts(rows), self._parts(y)
+        targets = unit(targets)
+        residuals = vectors - targets * _along(vectors, targets)
+        spread = activations.std(axis=0)
+        self.mean_: Floats = wanted.mean(axis=0)
+        self.spread_: Floats = spread + LEAST_SPREAD * spread.mean()
+        # A difference within one person, so that the factors describe light and not people.
+        changes = (activations - wanted) / self.spread_
+        self.cca_ = CCA(self.shrinkage, centre=False).fit(changes, residuals)
+        self.regression_: Floats = self.cca_.transform(changes).T @ residuals / (len(residuals) - 1)
         return self
 
-    def varied(self, factors: int, centring: float) -> Self:
-        """The same fit under other settings. Only a change of `shrinkage` needs a new one."""
-        other: Self = copy(self).set_params(factors=factors, centring=centring)
+    def with_factors(self, factors: int) -> Self:
+        """The same fit. Only a change of `shrinkage` needs a new one."""
+        other: Self = copy(self).set_params(factors=factors)
         return other
 
-    def transform(self, vectors: Floats) -> Floats:
-        return vectors @ self.matrix()
+    def predictor(self) -> Affine:
+        """From the activations to the residual."""
+        weights = self.cca_.x_weights_[:, : self.factors] @ self.regression_[: self.factors] / self.spread_[:, None]
+        return Affine.centred(self.mean_, weights)
 
-    def matrix(self) -> Floats:
-        """`transform` as one matrix."""
-        same, common = np.eye(len(self.mean_)), unit(self.mean_)
-        residual = self.cca_.x_weights_[:, : self.factors] @ self.regression_[: self.factors]
-        return np.asarray((same + residual) @ (same - self.centring * np.outer(common, common)))
+    def transform(self, rows: Floats) -> Floats:
+        """The vectors, each less as much of its predicted residual as it really holds.
+
+        At an unfamiliar camera the prediction is wrong in the same way for everybody. Taken out in full, it would make
+        strangers alike.
+        """
+        vectors, activations = self._parts(rows)
+        residuals = self.predictor()(activations)
+        held = _along(vectors, residuals) / _along(residuals, residuals)
+        return np.asarray(vectors - held.clip(0, 1) * residuals)
+
+    def _parts(self, rows: Floats) -> tuple[Floats, Floats]:
+        return rows[:, : self.length], rows[:, self.length :]
+
+
+def _along(first: Floats, second: Floats) -> Floats:
+    return np.asarray((first * second).sum(axis=1, keepdims=True))

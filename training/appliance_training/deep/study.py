@@ -9,15 +9,16 @@ from scipy.special import expit
 
 from appliance.arrays import Floats
 from appliance_training.datasets.model import FRONTAL
-from appliance_training.deep.claims import LightClaims, widening
+from appliance_training.deep.claims import LightClaims
 from appliance_training.deep.residual import ResidualSynthesis
 from appliance_training.deep.vectors import NIR, Faces
 from appliance_training.progress import Progress, silent
 
-SHRINKAGES = (0.03, 0.3)
-FACTORS = (1, 2, 4)  # More than these learn who the people are.
-CENTRINGS = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3)
+SHRINKAGES = (2.0, 6.0, 20.0)
+FACTORS = (16, 32, 128)
 SHARES = (0.6, 0.9)  # Of the fused score. The plain one has the rest.
+# For cameras that the data set knows nothing of. Mappings learnt on Yale B lift LFW's strangers by under 1%.
+LEAST_RAISE = 1.015
 FOLDS = 5
 MOST_TO_CHOOSE_ON = 100  # People. Scoring costs the square of it.
 NEAR_MISS = 0.03  # Misses are few, so settings are told apart by the scores this near to the threshold too.
@@ -71,18 +72,17 @@ class Study:
         folds = [self.learners[first::FOLDS] for first in range(min(FOLDS, len(self.learners)))]
         fits = {each: [self._fit(each, np.setdiff1d(self.learners, fold)) for fold in folds] for each in SHRINKAGES}
         choosing = LightClaims(self.faces.among(self.learners[:MOST_TO_CHOOSE_ON]), self.across)
-        grid, losses = list(product(SHRINKAGES, FACTORS, CENTRINGS)), {}
-        for done, (shrinkage, factors, centring) in enumerate(grid, 1):
-            matrices = [fit.varied(factors, centring).matrix() for fit in fits[shrinkage]]
-            cosines, least = _held_out(choosing, folds, matrices), max(map(widening, matrices))
+        grid, losses = list(product(SHRINKAGES, FACTORS)), {}
+        for done, (shrinkage, factors) in enumerate(grid, 1):
+            cosines = _held_out(choosing, folds, [fit.with_factors(factors) for fit in fits[shrinkage]])
             for share in (1.0,) if self.across else SHARES:
                 scores = share * cosines + (1 - share) * choosing.plain
-                threshold = self.threshold * max(least, choosing.raise_needed(scores))
-                losses[shrinkage, factors, centring, share] = _near_misses(scores[choosing.owners], threshold)
+                threshold = self.threshold * max(LEAST_RAISE, choosing.raise_needed(scores))
+                losses[shrinkage, factors, share] = _near_misses(scores[choosing.owners], threshold)
             progress("Choosing settings", done, len(grid))
-        shrinkage, factors, centring, share = min(losses, key=losses.__getitem__)
+        shrinkage, factors, share = min(losses, key=losses.__getitem__)
         mappings = [*fits[shrinkage], self._fit(shrinkage, self.learners)]
-        return self._measured([each.varied(factors, centring) for each in mappings], folds, share, strangers)
+        return self._measured([each.with_factors(factors) for each in mappings], folds, share, strangers)
 
     def _fit(self, shrinkage: float, people: NDArray[np.str_]) -> ResidualSynthesis:
         faces, targets = learnable(self.faces.among(people), self.across)
@@ -92,13 +92,13 @@ class Study:
         self, mappings: list[ResidualSynthesis], folds: list[NDArray[np.str_]], share: float, strangers: Faces | None
     ) -> Outcome:
         """There is a mapping for each fold, and then the one that all the learners have taught."""
-        matrices = [each.matrix() for each in mappings]
         claims, unseen = LightClaims(self.faces, self.across), np.setdiff1d(self.faces.people, self.learners)
-        scores = share * _held_out(claims, [*folds, unseen], matrices) + (1 - share) * claims.plain
-        raised = max(widening(matrices[-1]), claims.raise_needed(scores))
+        scores = share * _held_out(claims, [*folds, unseen], mappings) + (1 - share) * claims.plain
+        raised = max(LEAST_RAISE, claims.raise_needed(scores))
         if strangers is not None:
             others = LightClaims(strangers)
-            raised = max(raised, others.raise_needed(share * others.cosines(matrices[-1]) + (1 - share) * others.plain))
+            fused = share * others.cosines(mappings[-1].transform) + (1 - share) * others.plain
+            raised = max(raised, others.raise_needed(fused))
 
         def misses(people: NDArray[np.str_]) -> Misses:
             own = claims.owners & np.isin(self.faces.people, people)[:, None]
@@ -116,10 +116,10 @@ def _near_misses(scores: Floats, threshold: float) -> float:
     return float(expit((threshold - scores) / NEAR_MISS).sum())
 
 
-def _held_out(claims: LightClaims, folds: list[NDArray[np.str_]], matrices: list[Floats]) -> Floats:
-    """Each fold's pictures, scored under its own matrix."""
+def _held_out(claims: LightClaims, folds: list[NDArray[np.str_]], mappings: list[ResidualSynthesis]) -> Floats:
+    """Each fold's pictures, scored under its own mapping."""
     cosines = np.zeros_like(claims.plain)
-    for fold, matrix in zip(folds, matrices, strict=True):
+    for fold, mapping in zip(folds, mappings, strict=True):
         rows = np.isin(claims.faces.people, fold)
-        cosines[rows] = claims.cosines(matrix, rows)
+        cosines[rows] = claims.cosines(mapping.transform, rows)
     return cosines

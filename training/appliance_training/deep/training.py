@@ -16,7 +16,7 @@ from appliance_training.deep.study import Outcome, Study, learnable
 from appliance_training.deep.vectors import EXPERT, LATERAL, NIR, Faces
 from appliance_training.export.method import Description, Method
 from appliance_training.export.thresholds import USUAL_SITE
-from appliance_training.graphs import mapping_graph
+from appliance_training.graphs import residual_graph
 from appliance_training.progress import Progress, silent
 
 SYNTHESIS = ExpertEntry(
@@ -65,7 +65,7 @@ def train_mapping(
         needs_base="standard",
     )
     notes = Notes(fingerprints(sample for sample in dataset.samples if sample.person in learners))
-    return DeepMethod(Method(description, mapping_graph(outcome.mapping.matrix()), notes.packed()), outcome)
+    return DeepMethod(Method(description, residual_graph(outcome.mapping.predictor()), notes.packed()), outcome)
 
 
 def _check(dataset: DataSet, faces: Faces, across: bool) -> None:

@@ -11,7 +11,6 @@ from appliance.arrays import Floats
 from appliance.domain.kinds import Spectrum
 from appliance.recognition.generic_faces import MOST_AT_THE_DOOR
 from appliance.recognition.networks import Networks
-from appliance_training.affine import unit
 from appliance_training.datasets.faces import LeftOut, each_seen
 from appliance_training.datasets.fingerprints import fingerprint
 from appliance_training.datasets.model import FRONTAL, DataSet, Sample
@@ -28,9 +27,9 @@ class Faces:
     samples: NDArray[np.object_]
     people: NDArray[np.str_]
     lights: NDArray[np.str_]  # Frontal, lateral or nir.
-    probes: Floats  # Unit vectors, as at the door.
+    probes: Floats  # As at the door: the unit vector, and then the activations.
     enrolled: Floats  # The same, as at enrolment.
-    partners: Floats  # The vector of the same moment's NIR picture, or NaN.
+    partners: Floats  # Of the same moment's NIR picture, or NaN.
 
     def where(self, rows: NDArray[Any]) -> "Faces":
         return Faces(*(column[rows] for column in vars(self).values()))
@@ -39,11 +38,11 @@ class Faces:
         return self.where(np.isin(self.people, people))
 
     def means(self, light: str) -> Floats:
-        """For each row, its person's mean vector in this light, or NaN where they have none."""
+        """For each row, its person's mean in this light, or NaN where they have none."""
         means = np.full_like(self.probes, np.nan)
         for person in np.unique(self.people[self.lights == light]):
             own = self.people == person
-            means[own] = unit(self.enrolled[own & (self.lights == light)].sum(axis=0))
+            means[own] = self.enrolled[own & (self.lights == light)].mean(axis=0)
         return means
 
 
@@ -65,13 +64,13 @@ def describe(
         sample = pictures[marks_in_order[index]]
         ((spectrum, view),) = seen.views.items()
         light = NIR if spectrum == "nir" else LATERAL if sample.condition.lateral else FRONTAL
-        probe = networks.experts.describe({"visible": view}, most_generic=MOST_AT_THE_DOOR).get(EXPERT)
+        probe = networks.experts.outputs({"visible": view}, most_generic=MOST_AT_THE_DOOR).get(EXPERT)
         if probe is None:
             left_out.faceless.append(sample)
             continue
         # In hard light the door looks at the mirror image anyway, as enrolment does.
-        shot = probe if light == LATERAL else networks.experts.describe({"visible": view}, enrolling=True)[EXPERT]
-        rows[marks_in_order[index]] = sample, sample.person, light, probe, shot
+        shot = probe if light == LATERAL else networks.experts.outputs({"visible": view}, enrolling=True)[EXPERT]
+        rows[marks_in_order[index]] = sample, sample.person, light, np.concatenate(probe), np.concatenate(shot)
     if not rows:
         raise left_out.nothing_left(dataset.source)
     samples, people, lights, probes, enrolled = map(np.array, zip(*rows.values(), strict=True))
