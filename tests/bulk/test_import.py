@@ -230,3 +230,10 @@ def test_a_script_may_widen_access_but_must_accept_giving_it_back(office, tmp_pa
     assert office.person("Ada").suspended
     office("people", "import", file, "--ignore", "Seit", "--accept", status=0)
     assert not office.person("Ada").suspended
+
+
+def test_a_row_that_names_someone_enrolled_is_never_taken_for_a_title_or_a_total(office):
+    office.add("Franz List", "101")
+    office.add("Total Security", "102")
+    assert imported(office, "Franz List,2030-01-01,\nname,until,card\nTotal Security,,7").changed == 2
+    assert "a status is" in planned(office, "Franz List,gone\nname,status").report.bad_rows[0].message

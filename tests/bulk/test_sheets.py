@@ -108,7 +108,19 @@ def test_a_file_that_is_cut_inside_a_cell_is_refused():
         ("Team", "nights"),
         ("Leaves", "47848"),
         ("Access level", "B"),
-        ("Facility", "21"),
+        ("FAC", "77"),
+        ("Site", "77"),
+        ("Mobile access until", "2026-01-01"),
+        ("Phone (blocked)", "2026-01-01"),
+        ("Contract ends on", "March 2026"),
+        ("Last day of work", "46000"),
+        ("Ende", "12/2026"),
+        ("Ende", "Dec-26"),
+        ("State", "Terminated - voluntary"),
+        ("State", "Separated"),
+        ("Job status", "T"),
+        ("Category", "Former employee"),
+        ("Durum", "Pasif"),
         ("Card 2", "4712"),
     ],
 )
@@ -195,3 +207,57 @@ def test_no_exported_cell_is_a_formula_and_each_reads_back(name, cards, staff_id
         assert not any(cell.strip().startswith(tuple("=+-@")) for cell in cells)
     (line,) = sheet_of(text).lines
     assert (line.name, line.credentials.cards, line.staff_id) == (name, tuple(cards), staff_id)
+
+
+@pytest.mark.parametrize(
+    ("headings", "values"),
+    [
+        ("Work E-mail Address,Mobile phone 2,Tel.,Marital status", "a@b.c,+1 555 0100,01.23.45,single"),
+        ("JobTitle,Dept,Line manager,Cost centre,Salary (USD)", "Active Directory admin,Current Affairs,Bo,4100,46000"),
+        ("State,Employment type,Office location", "OR,Full time,Left Bank"),
+        ("Home state", "New York"),
+        ("Address line 1,City,State,ZIP code", "1 High St,Perth,Western Australia,6000"),
+        ("Abteilung,Geburtsdatum,UPN", "Vertrieb,01.02.1990,ada@example.com"),
+    ],
+)
+def test_ordinary_columns_of_an_hr_export_need_no_option(headings, values):
+    assert read(f"name,{headings}\nAda,{values}") == read("name\nAda")
+
+
+def test_each_column_is_known_by_its_own_name():
+    columns = [column for column in Column if column != Column.IGNORE]
+    assert [each.column for each in sheet_of(",".join(columns)).columns] == columns
+    assert read("name,card,facility\nAda,30211,77") == read("name,card\nAda,77:30211")
+
+
+@pytest.mark.parametrize(
+    "total",
+    ["Total Sales,4", "Sales Count,3", "Gesamtergebnis,2", "Total général,1", "Number of employees,7", "Anzahl,2"],
+)
+def test_a_total_is_no_person(total):
+    people = "name,card\nAda,101\nBen,102\n"
+    assert read(people + total) == read(people)
+
+
+@pytest.mark.parametrize("row", ["Yhteensä,2,", "Sales Sum,1,", "Total Security Ltd,4711,", "Total nights,2,Nights"])
+def test_a_row_that_may_be_a_total_or_a_person_is_bad(row):
+    ((line, message),) = bad(f"name,card,group\nAda,101\nWai Sum,102\n{row}")
+    assert line == 4 and "total or a person" in message
+
+
+@pytest.mark.parametrize(
+    ("above", "header"),
+    [("Staff,Ada Lee,left", "Type,Name,Status,Group"), ("Franz List,left", "Name,Status"), ("E7,left", "ID,Status")],
+)
+def test_a_suspension_above_the_header_counts(above, header):
+    assert read(f"{above}\n{header}") == read(f"{header}\n{above}") != []
+
+
+@pytest.mark.parametrize("text", ["Franz List,4711\nname,card", "Staff,Ada Lee,2030-01-01\nType,name,until"])
+def test_a_row_that_may_be_a_title_or_a_person_is_bad(text):
+    assert "title or a person" in bad(text)[0][1]
+
+
+def test_a_year_of_two_digits_may_be_past_only_for_a_start():
+    assert read("name,from\nAda,1/2/98", dates=DateOrder.day_first) == read("name,from\nAda,1998-02-01")
+    assert "write the whole year" in bad("name,until\nAda,1/2/98", dates=DateOrder.day_first)[0][1]

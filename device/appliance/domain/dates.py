@@ -11,6 +11,7 @@ from appliance.domain.errors import ApplianceError
 
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 LONGEST_DATE = 60
+FIRST_PAST_YEAR = 69  # Of those with two digits, as in POSIX.
 ENOUGH_PROOFS = 3  # So many different dates in one order are no slip of one typist.
 
 
@@ -39,14 +40,20 @@ def parse_date(typed: str, order: DateOrder | None = None) -> date:
     return dates.pop()
 
 
-def with_century(typed: str, order: DateOrder | None) -> str:
-    """Spreadsheets show 2030 as 30. Only a stated order tells that from a day, and a year from 69 on may be past."""
-    short = re.fullmatch(r"(\w{1,9}[-/. ]\w{1,9}[-/. ])([0-5][0-9]|6[0-8])((?: .*)?)", typed)
+def with_century(typed: str, order: DateOrder | None, may_be_past: bool) -> str:
+    """Spreadsheets show 2030 as 30. Only a stated order tells that from a day.
+
+    As a start, 98 is 1998. As an end, 99 may as well stand for never.
+    """
+    short = re.fullmatch(r"(\w{1,9}[-/. ]\w{1,9}[-/. ])([0-9]{2})((?: .*)?)", typed)
     if short is None or re.match("[0-9]{3}", typed):
         return typed
+    past = int(short[2]) >= FIRST_PAST_YEAR
+    if past and not may_be_past:
+        raise ApplianceError(f"{typed[:LONGEST_DATE]!r} may be in 19{short[2]} or 20{short[2]}; write the whole year")
     if order is None:
         raise AmbiguousDate(f"{typed[:LONGEST_DATE]!r} is ambiguous, since its year has two digits")
-    return f"{short[1]}20{short[2]}{short[3]}"
+    return f"{short[1]}{19 if past else 20}{short[2]}{short[3]}"
 
 
 def order_shown(column: Iterable[str]) -> DateOrder | None:

@@ -101,14 +101,18 @@ def groups_in(cell: str) -> tuple[str, ...] | None:
     return tuple(filter(None, map(str.strip, re.split("[;,|\n]", from_text(cell))))) or None
 
 
-def date_in(cell: str, stated: DateOrder | None, shown: DateOrder | None = None) -> str | None:
+def date_in(cell: str, stated: DateOrder | None, shown: DateOrder | None = None, start: bool = False) -> str | None:
     """`stated` is the order that the operator gave, and `shown` the one that the other dates prove."""
     if cell.casefold() in ("", NONE):
         return "" if cell else None
     try:
-        return standard_form(with_century(cell, stated), stated or shown)
+        return standard_form(with_century(cell, stated, may_be_past=start), stated or shown)
     except AmbiguousDate as error:
         raise ApplianceError(str(error), Cure.GIVE_DATE_ORDER) from error
+
+
+def start_in(cell: str, stated: DateOrder | None, shown: DateOrder | None = None) -> str | None:
+    return date_in(cell, stated, shown, start=True)
 
 
 def day_in(cell: str) -> str:

@@ -10,6 +10,7 @@ from appliance.app.bulk.report import ImportReport, RowChanges
 from appliance.app.bulk.request import ImportRequest
 from appliance.app.bulk.sheet import Line, read_sheet
 from appliance.app.client import Client
+from appliance.app.people.queries import ListPeople
 from appliance.domain.errors import ApplianceError, Conflict, Cure
 from appliance.domain.person import clean_consent
 from appliance.domain.shot import NewFace
@@ -39,8 +40,9 @@ def plan_import(
 ) -> ImportPlan:
     """Changes nothing. Bad rows and doubtful columns are in the report; only a file with no table is an error."""
     config = client.site.config()
-    sheet = read_sheet(content, request, config.groups)
-    planner = Planner(client, config, sheet.lines, read_photo, request.keep_withdrawn)
+    people = [person for person in client.send(ListPeople()) if not person.visitor]
+    sheet = read_sheet(content, request, config.groups, people)
+    planner = Planner(client, config, people, sheet.lines, read_photo, request.keep_withdrawn)
     for line in track(sheet.lines):
         planner.add(line)
         if planner.shots > MOST_SHOTS:

@@ -20,7 +20,6 @@ from appliance.app.clock import zone_of
 from appliance.app.enrolment.storing import template_of, twin_of
 from appliance.app.models.commands import GetRecognition, Recognition
 from appliance.app.people.changes import CredentialChange
-from appliance.app.people.queries import ListPeople
 from appliance.config.file import Config
 from appliance.domain.credential import card_key
 from appliance.domain.errors import ApplianceError, Conflict, Unavailable
@@ -44,11 +43,16 @@ class Planner:
     """Works out each row's step. Give it every line in turn, and then call `check_cards`."""
 
     def __init__(
-        self, client: Client, config: Config, lines: Sequence[Line], read_photo: PhotoReader, keep_withdrawn: bool
+        self,
+        client: Client,
+        config: Config,
+        people: Sequence[Person],
+        lines: Sequence[Line],
+        read_photo: PhotoReader,
+        keep_withdrawn: bool,
     ) -> None:
         self._client, self._config, self._read_photo, self._keep_withdrawn = client, config, read_photo, keep_withdrawn
         self._zone = zone_of(config.time)
-        people = [person for person in client.send(ListPeople()) if not person.visitor]
         self._matcher, self._withdrawn = Matcher(people, lines), client.send(GetWithdrawn())
         self._former_owners = FormerOwners(people)
         self._holders = {card_key(card.number): person for person in people for card in person.cards}

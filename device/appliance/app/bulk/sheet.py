@@ -9,7 +9,8 @@ from appliance.app.bulk import cells
 from appliance.app.bulk.columns import ColumnReader
 from appliance.app.bulk.report import BadRow, ColumnReading
 from appliance.app.bulk.request import Column, ImportRequest
-from appliance.app.bulk.table import NAMES, PersonRows, find_table
+from appliance.app.bulk.rows import DOUBTS, NAMES, RowKind, RowSorter
+from appliance.app.bulk.table import find_table
 from appliance.app.people.changes import AccessChange, CredentialChange
 from appliance.domain.dates import DateOrder, order_shown
 from appliance.domain.errors import ApplianceError
@@ -47,20 +48,23 @@ class Sheet:
     notes: tuple[str, ...]
 
 
-def read_sheet(content: bytes, request: ImportRequest, groups: Collection[str] = ()) -> Sheet:
-    """Only a file with no table in it is an error. `groups` are the site's, by which cells that name one are known."""
+def read_sheet(
+    content: bytes, request: ImportRequest, groups: Collection[str] = (), enrolled: Iterable[Person] = ()
+) -> Sheet:
+    """Only a file with no table in it is an error. The site's groups and people help to tell what a row is."""
     reader = ColumnReader(request.columns)
     table = find_table(content, request, reader.layout)
-    header, columns = table.header, reader.columns(table.header.cells)
-    sorter, rows, notes = PersonRows(header, columns, groups), [], []
+    header, columns = table.header, reader.columns(table.header.cells, [row.cells for row in table.rows])
+    sorter, rows, notes = RowSorter(table, columns, groups, enrolled), [], []
     for row in table.rows:
-        if sorter.is_person(row):
-            rows.append(RawRow(row.line, (row.cells + [""] * len(columns))[: len(columns)], fault_of(row, header)))
+        if (kind := sorter.kind_of(row)) is not RowKind.OTHER:
+            fault = DOUBTS.get(kind) or fault_of(row, header)
+            rows.append(RawRow(row.line, (row.cells + [""] * len(columns))[: len(columns)], fault))
         else:
             notes.append(
                 f"Line {row.line} is no person, and is passed over: {' '.join(filter(None, row.cells))[:60]!r}."
             )
-    readings = reader.readings(header.cells, [row.cells for row in rows], groups)
+    readings = reader.readings(header.cells, columns, [row.cells for row in rows], groups)
     notes += [
         f"The column {each.heading!r} is not used."
         for each in readings
@@ -113,7 +117,7 @@ class _RowReader:
         )
         access = AccessChange(
             groups=read(cells.groups_in, cell[Column.GROUP]),
-            valid_from=read(cells.date_in, cell[Column.FROM], *self._orders),
+            valid_from=read(cells.start_in, cell[Column.FROM], *self._orders),
             valid_until=read(cells.date_in, cell[Column.UNTIL], *self._orders),
             suspended=read(cells.suspension_in, cell[Column.STATUS], cell[Column.SUSPENDED]),
             extended=read(cells.answer_in, cell[Column.EXTENDED], Column.EXTENDED),

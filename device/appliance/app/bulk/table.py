@@ -1,34 +1,19 @@
-"""Finding the table of people in a file: its header, and which rows are titles, totals and the like."""
+"""Finding the table of people in a file, and its header."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from appliance.app.bulk import cells
 from appliance.app.bulk.columns import no_header
-from appliance.app.bulk.request import Column, ImportRequest
+from appliance.app.bulk.request import ImportRequest
 from appliance.app.bulk.workbook import is_workbook, read_workbook
-from appliance.domain.dates import DateOrder
 from appliance.domain.errors import ApplianceError, Cure
 from appliance.tables import Layout, RawRow, as_text, csv_rows, find_csv_header, find_header, require_size
 
 MOST_BYTES = 20 * 10**6
 MOST_ROWS = 50_000
 MOST_LINES = 4 * MOST_ROWS  # That hold anything. It refuses a vast file before it is parsed.
-MOST_TITLES = 5  # More lone cells than this above the header are names.
-NAMES = (Column.NAME, Column.FIRST_NAME, Column.MIDDLE_NAME, Column.LAST_NAME)
-TERMS = (Column.GROUP, Column.FROM, Column.UNTIL, Column.FACTORS, Column.STATUS, Column.SUSPENDED)
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~).*$", re.MULTILINE)
 _RULE = re.compile(r"[-=_:*+ ]*|sep=.?")
-_STAFF = "(employees|staff|people|persons|records|rows|headcount|count|cards|active|inactive)"
-_TOTAL = re.compile(
-    rf"\W*((grand|sub)\W?)?(totals?|totale|totaal|sum|summe|gesamt|count|headcount)( (number )?(of )?{_STAFF})?[\W0-9]*"
-    rf"{_STAFF}?|[0-9]+ {_STAFF}\b.*|(sub)?total ?[:(].*|.* (sub)?total"
-)
-_REMARK = re.compile(
-    r":$|^(#|//|\*)|^(notes?|source):|\bpage [0-9]|\b(exported|generated|printed|created|updated|confidential|report)\b"
-)
-_TITLE = re.compile(r"\b(list|export|roster|staff|employees|date|as of|company|department|period)\b")
 
 
 @dataclass(frozen=True)
@@ -48,65 +33,6 @@ def find_table(content: bytes, request: ImportRequest, layout: Layout) -> Table:
     if len(rows) > MOST_ROWS:
         raise _too_long(request.source)
     return Table(header, rows)
-
-
-class PersonRows:
-    """Tells the rows of people from the others. Ask it of each row in turn."""
-
-    def __init__(self, header: RawRow, columns: Sequence[Column | None], groups: Collection[str]) -> None:
-        self._header, self._columns = header, columns
-        self._groups = {group.casefold() for group in groups}
-        self._titles = 0
-        self._begun = False  # Titles come before the first person.
-
-    def is_person(self, row: RawRow) -> bool:
-        filled = [cell.casefold()[:300] for cell in row.cells if cell]
-        if row.fault:
-            return True
-        by_column = dict(zip(self._columns, row.cells, strict=False))
-        name = " ".join(filter(None, (by_column.get(column) for column in NAMES))).casefold()[:300]
-        if _TOTAL.fullmatch(name) or (_TOTAL.fullmatch(filled[0]) and (not name or name.isdecimal())):
-            # A total has counts, where somebody called Sum has a group, a date or a status.
-            return bool(self._fitting({key: cell for key, cell in by_column.items() if key in TERMS and len(cell) > 1}))
-        if len(filled) == 1 and _REMARK.search(filled[0]):
-            return False
-        if row.line > self._header.line or self._begun:
-            return True
-        # Sorting a sheet with its header puts people above it.
-        fitting, titled = self._fitting(by_column), _REMARK.search(filled[0]) or _TITLE.search(filled[0])
-        likely = fitting or len(filled) >= 3 or self._titles >= MOST_TITLES
-        self._begun = fitting >= 2 or bool(name and likely and not titled)
-        self._titles += not titled
-        return self._begun
-
-    def _fitting(self, row: Mapping[Column | None, str]) -> int:
-        """How many cells hold what their column is for."""
-        checks: dict[Column, Callable[[str], object]] = {
-            Column.CARD: cells.cards_in,
-            Column.STAFF_ID: lambda cell: re.fullmatch(r"\S*[0-9]\S*", cell[:80]),
-            Column.GROUP: lambda cell: self._groups.intersection(cells.groups_in(cell.casefold()) or ()) or None,
-            Column.FROM: _any_date,
-            Column.UNTIL: _any_date,
-            Column.PHOTO: lambda cell: re.search(r"\w[./\\]\w", cell),
-            Column.FACTORS: cells.factors_in,
-            Column.STATUS: lambda cell: cells.suspension_in(cell, ""),
-            Column.SUSPENDED: lambda cell: cells.suspension_in("", cell),
-            Column.EXTENDED: lambda cell: cells.answer_in(cell, ""),
-        }
-        return sum(_passes(check, row[column]) for column, check in checks.items() if row.get(column))
-
-
-def _any_date(cell: str) -> object:
-    return _passes(lambda typed: cells.date_in(typed, DateOrder.day_first), cell) or cells.date_in(
-        cell, DateOrder.month_first
-    )
-
-
-def _passes(check: Callable[[str], object], cell: str) -> bool:
-    try:
-        return check(cell) is not None
-    except ApplianceError:
-        return False
 
 
 def _in_csv(content: bytes, request: ImportRequest, layout: Layout) -> tuple[RawRow, list[RawRow]]:
