@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field
 
 from appliance.app.request import Query
+from appliance.app.rules.arrays import rewrite_list, set_list
 from appliance.app.rules.editing import RuleChange, Rules
 from appliance.app.running_door import RunningDoor
 from appliance.app.state import SiteState
@@ -56,14 +57,7 @@ class SetSchedule(RuleChange):
             raise ApplianceError("a schedule needs a span, such as 'Mon-Fri 08:00-18:00'")
         for span in spans:
             parse_span(span)
-        known = document.get("schedules", {}).get(name)
-        if not isinstance(known, list):
-            _table(document, "schedules")[name] = spans
-            return
-        # Span by span, so that those which stay keep their comments.
-        for index in reversed([index for index, span in enumerate(known) if span not in spans]):
-            del known[index]
-        known.extend(span for span in dict.fromkeys(spans) if span not in known)
+        set_list(_table(document, "schedules"), name, spans)
 
 
 class RemoveSchedule(RuleChange):
@@ -105,10 +99,11 @@ class SetGroup(RuleChange):
         groups = _table(document, "groups")
         if doors and not isinstance(groups.get(name), dict):
             groups[name] = tomlkit.inline_table()
-        if isinstance(groups.get(name), dict):
-            groups[name].update({"schedule": schedule, "doors": doors})
-        else:
+        if not isinstance(group := groups.get(name), dict):
             groups[name] = schedule
+            return
+        group["schedule"] = schedule
+        set_list(group, "doors", doors)
 
 
 class RemoveGroup(RuleChange):
@@ -146,7 +141,8 @@ class AddHolidays(RuleChange):
         days = (first + timedelta(each) for each in range((last - first).days + 1))
         time = _table(document, "time")
         time.setdefault("holidays", [])
-        time["holidays"].extend(day for day in days if day not in config.time.holidays)
+        known = config.time.holidays
+        rewrite_list(time, "holidays", [False] * len(known), [day for day in days if day not in known])
 
 
 class RemoveHoliday(RuleChange):
@@ -160,8 +156,7 @@ class RemoveHoliday(RuleChange):
     def edit(self, document: "TOMLDocument", config: Config) -> None:
         if self.day not in config.time.holidays:
             raise NotFound(f"{self.day} is not a holiday")
-        for index in reversed([index for index, day in enumerate(config.time.holidays) if day == self.day]):
-            del _table(document, "time")["holidays"][index]
+        rewrite_list(document["time"], "holidays", [day == self.day for day in config.time.holidays], [])
 
 
 def _table(document: "TOMLDocument", name: str) -> Any:
