@@ -13,9 +13,9 @@ from appliance.app.accounts.login import ReadAccounts, hash_password
 from appliance.app.accounts.operators import SetPassword
 from appliance.app.control import right_to_write
 from appliance.app.door_orders import Lockdown
-from appliance.app.faults.good_config import GoodConfig
 from appliance.app.maintenance import CheckAccessRecord, CreateSite
 from appliance.app.people.visitors import IssuePass
+from appliance.config.last_good import GoodConfig
 from appliance.daemon.server import ControlServer
 from appliance.domain.credential import hash_secret
 from appliance.domain.errors import ApplianceError, Cure, Unavailable

@@ -14,7 +14,11 @@ import pytest
 from appliance.app.backup import automatic, files
 from appliance.app.backup.automatic import CheckBackups, LastBackup, RotateBackups
 from appliance.app.backup.files import save_backup
+from appliance.app.log.queries import SearchLog
 from appliance.app.people.commands import RemovePerson
+from appliance.app.state import SiteState
+from appliance.app.writer import SiteWriter
+from appliance.config.last_good import GoodConfig
 from appliance.daemon import backup_timer
 from appliance.domain.errors import ApplianceError
 from appliance.domain.event import EventReason
@@ -127,6 +131,9 @@ def test_the_daemon_backs_up_after_a_change_and_daily_and_tells_of_a_failure(off
     office.add("Ben", "2")
     first = office.send(RotateBackups())
     with closing(Doorstep(office)) as door, closing(backup_timer.BackupTimer(door.writer)):
+        GoodConfig.read(office.folder).keep(office.folder)
+        working = door.state.config
+        office.configure(office.folder.config_path.read_text() + "\noops = ")
         door.send(RemovePerson(person=ada.id))
         until(lambda: LastBackup.load(office.folder).file != str(first))
         last = LastBackup.load(office.folder)
@@ -139,3 +146,16 @@ def test_the_daemon_backs_up_after_a_change_and_daily_and_tells_of_a_failure(off
     board = new_office("board", create=False)
     put_back(board, Path(last.file).read_bytes())
     assert list(board.people()) == ["Ben"] and len(list(stick.iterdir())) == 2
+    assert board.folder.config() == working
+
+
+def test_an_automatic_backup_is_the_doors_and_its_failure_always_shows(office, stick, monkeypatch):
+    monkeypatch.setattr(backup_timer, "TICK_SECONDS", 0.05)
+    monkeypatch.setattr(backup_timer, "NICENESS", os.nice(0))
+    automate(office, stick)
+    with closing(backup_timer.BackupTimer(writer := SiteWriter(state := SiteState(office.folder)))), closing(state):
+        with office.client() as client:
+            assert until(lambda: list(client.send(SearchLog(event="backup"))))[0].actor == "door"
+        office.configure("oops = ")  # With no good one to fall back on.
+        with closing(backup_timer.BackupTimer(writer)):
+            until(lambda: "not valid TOML" in (LastBackup.load(office.folder).fault or ""))

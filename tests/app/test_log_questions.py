@@ -222,3 +222,11 @@ def test_the_commands_name_the_zone_and_follow(firm):
             assert json.loads(follower.stdout.readline())["person"] == "Søren Berg"
         finally:
             follower.kill()
+
+
+def test_the_command_drops_no_repeated_filter_and_confirms_a_file(office, tmp_path):
+    office.add("Ada", "1")
+    file = tmp_path / "log.csv"
+    assert "Wrote" in office("log", "--event", "created", "--event", "enrolled", "--csv", file, status=0).stdout
+    assert "created" in file.read_text() and "enrolled" in file.read_text()
+    assert "--person takes one value" in office("log", "--person", "Ada", "--person", "Ben", status=2).stderr

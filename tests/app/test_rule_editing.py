@@ -7,7 +7,6 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from appliance.app.faults.good_config import last_good_config
 from appliance.app.rules.commands import (
     AddHolidays,
     GetRules,
@@ -18,6 +17,7 @@ from appliance.app.rules.commands import (
     SetSchedule,
 )
 from appliance.config.file import STARTER
+from appliance.config.last_good import last_good_config
 from appliance.domain.errors import ApplianceError, Conflict
 
 TABLES = """\

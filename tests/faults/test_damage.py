@@ -10,9 +10,11 @@ from appliance.app.backup.automatic import KEEP_NEWEST, RotateBackups
 from appliance.app.backup.restore import RestoreBackup
 from appliance.app.door_orders import Reload
 from appliance.app.log.queries import CheckLog, SearchLog
+from appliance.app.maintenance import AcceptConfig
 from appliance.app.people.commands import RemovePerson
 from appliance.app.people.queries import FindPerson, ListPeople
 from appliance.app.retention import DAY, CountRunningTime, EraseSomethingDue
+from appliance.config.last_good import LAST_GOOD_NAME, GoodConfig
 from appliance.domain.errors import ApplianceError
 from appliance.domain.event import Event, EventKind
 from appliance.domain.reasons import Reason
@@ -111,6 +113,62 @@ def test_a_broken_emptied_cut_or_lost_config_gives_way_to_the_last_good_one(text
         site.configure("door.credential_alone = 'always'")
         door.send(Reload())
         assert door.card("3").granted and door.status().alarms == []
+
+
+SETTINGS = """\
+[time]
+zone = "Europe/Lisbon"
+[backup]
+folder = "."
+passphrase_file = "phrase"
+[privacy]
+erase_after_days = 0
+log_days = 3650
+[groups]
+staff = "always"
+"""
+
+
+def test_a_config_cut_at_any_byte_is_set_aside(office):
+    office.configure(SETTINGS)
+    whole = GoodConfig.read(office.folder)
+    whole.keep(office.folder)
+    for length in range(len(SETTINGS) - 1):
+        office.configure(SETTINGS[:length])
+        assert GoodConfig.in_force(office.folder).fault and office.folder.config() == whole.config
+
+
+@pytest.mark.parametrize(
+    "lost", ['zone = "Europe/Lisbon"', "erase_after_days = 0", '[backup]\nfolder = "."\npassphrase_file = "phrase"']
+)
+def test_a_setting_whose_loss_does_harm_goes_only_when_that_is_accepted(lost, office):
+    office.configure(SETTINGS)
+    with HandDriven(office):
+        office.configure(SETTINGS.replace(lost, ""))
+    with HandDriven(office) as door:
+        assert "it leaves out" in door.status().faults["bad config"]
+        assert (office.home / LAST_GOOD_NAME).read_text() == SETTINGS
+        door.send(AcceptConfig())
+        door.send(Reload())
+        assert door.status().alarms == [] and lost not in (office.home / LAST_GOOD_NAME).read_text()
+        office.configure("oops = ")
+        with pytest.raises(ApplianceError, match="not valid TOML"):
+            door.send(AcceptConfig())
+
+
+def test_any_other_edit_needs_no_accepting(office):
+    office.configure("door.release_seconds = 3\n" + SETTINGS)
+    GoodConfig.read(office.folder).keep(office.folder)
+    office.configure(SETTINGS.replace("3650", "30").replace("staff", "guests"))
+    assert GoodConfig.read(office.folder).config.privacy.log_days == 30
+
+
+def test_commands_go_on_under_the_last_good_config_with_a_warning(office):
+    office.add("Cy", "3")
+    GoodConfig.read(office.folder).keep(office.folder)
+    office.configure("oops = ")
+    for words in (("people", "set", "Cy", "--suspend"), ("log",)):
+        assert office(*words, status=0).stderr.count("the last good config is in force") == 1
 
 
 def test_an_emptied_config_leaves_the_lock_real(rig):

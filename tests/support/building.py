@@ -51,9 +51,9 @@ def eventually(look, why=lambda: ""):
     return seen
 
 
-def logged(site, **wanted):
+def logged(site, event=None, **wanted):
     with site.folder.store() as store:
-        return list(store.log.search(LogFilter(**wanted), str))
+        return list(store.log.search(LogFilter(events=(event,) if event else (), **wanted), str))
 
 
 class Cable:

@@ -5,6 +5,7 @@ import json
 import shutil
 from base64 import b64encode
 from contextlib import closing
+from urllib.parse import quote
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -169,3 +170,35 @@ def test_the_health_check_fails_with_a_part_and_a_backup_restores(builtin_site, 
     spare = new_office("spare", create=False)
     assert "token it (owner)" in spare("restore", tmp_path / "saved", stdin="several plain words", status=0).stdout
     assert list(spare.people()) == ["Saved"]
+
+
+def test_a_name_in_a_path_may_hold_any_character(api):
+    ids = ["HR/17", "HR%2F17", "a/export", "é ?#+%/"]
+    for card, staff_id in enumerate(ids, 7001):
+        by_card(api, "Slashed", str(card), staff_id=staff_id)
+    for staff_id in ids:
+        path = f"/people/staff:{quote(staff_id, safe='')}"
+        assert api("GET", path)["staff_id"] == staff_id and api("GET", f"{path}/diagnosis")
+        api("DELETE", path, status=204)
+    assert "50%2F" in api("PUT", "/groups/50%252F", {"schedule": "never"})["groups"]
+    api("DELETE", "/groups/50%252F")
+
+
+def test_no_repeated_filter_is_dropped(api):
+    api("DELETE", f"/people/{by_card(api, 'Twice', '7011')['id']}")
+    first = api("GET", "/events?event=enrolled&event=removed&limit=1")
+    assert [page["items"][0]["event"] for page in (first, api("GET", first["next"]))] == ["removed", "enrolled"]
+    assert api("GET", "/events?door=a&door=b", status=400)["field"] == "door"
+    assert api("GET", "/people?group=staff&group=b", status=400)["field"] == "group"
+
+
+def test_with_the_key_overwritten_the_tokens_are_those_that_the_daemon_last_knew(office):
+    office.configure(f"console.port = {(port := free_port())}")
+    unused, revoked = (Caller(port, office.send(AddToken(name=name, role="owner")).token) for name in "ab")
+    with office.running("--camera", "none") as daemon:
+        daemon.wait_for("console", state="ready")
+        office.send(RevokeToken(name="b"))
+        office.folder.key_path.write_bytes(bytes(32))
+        until(lambda: unused.ask("GET", "/health").status == 503)
+        unused("PUT", "/door/lockdown", {"on": True}, 204)
+        revoked("PUT", "/door/lockdown", {"on": False}, 401)

@@ -91,6 +91,7 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     maintenance.CreateSite,
     maintenance.CheckDatabase,
     maintenance.CheckAccessRecord,
+    maintenance.AcceptConfig,
     MakeBackup,
     files.SaveBackup,
     automatic.RotateBackups,
@@ -116,6 +117,7 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     joining.JoinFleet,
     # Operators and tokens
     login.ReadAccounts,
+    login.RecallAccounts,
     login.NoteLogin,
     operators.SetPassword,
     operators.ListOperators,

@@ -1,14 +1,17 @@
-"""Making a site, and checking its database."""
+"""Making a site, checking its database, and accepting its config."""
 
 import time
+from functools import partial
 from pathlib import Path
 
 from appliance.app.control import right_to_write
-from appliance.app.request import Maintenance, Query
+from appliance.app.request import LocalCommand, Maintenance, Query
 from appliance.app.site import Site
 from appliance.app.state import SiteState
+from appliance.app.transaction import Transaction
 from appliance.config.cameras import with_camera
 from appliance.config.file import STARTER
+from appliance.config.last_good import GoodConfig
 from appliance.domain.actor import Actor, Permission
 from appliance.domain.errors import Conflict, Cure, Unavailable
 from appliance.domain.event import Event, EventKind
@@ -68,3 +71,15 @@ class CheckAccessRecord(Query[str]):
             time.sleep(0.2)
         path = site.ledger_path if whole else site.access_path
         raise Unavailable(f"{path}: damaged, or not in step with the database, so a restore could not rely on it")
+
+
+class AcceptConfig(LocalCommand[None]):
+    """Make config.toml the last good config. One with an error is still refused."""
+
+    action = "site.accept_config"
+    permission = Permission.MANAGE_SITE
+
+    def run(self, transaction: Transaction) -> None:
+        site = transaction.state.site
+        transaction.on_commit.append(partial(GoodConfig.load(site.config_path).store, site))
+        transaction.log(Event(kind=EventKind.CONFIG, state="accepted"))

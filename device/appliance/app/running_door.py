@@ -8,6 +8,7 @@ from appliance.domain.checked import Checked
 from appliance.domain.credential import Credential, UnknownCard
 from appliance.domain.event import Event
 from appliance.domain.kinds import Alarm, Cause, Input, SiteAlarm, Spectrum
+from appliance.domain.operator import Accounts
 from appliance.domain.reasons import Reason
 from appliance.domain.when import age_in_words
 
@@ -97,6 +98,8 @@ class RunningDoor(Protocol):
         """The link to its doors or to its head, if it has either."""
 
     def status(self) -> Status: ...
+
+    def accounts(self) -> Accounts: ...
 
     def picture(self) -> Picture: ...
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from appliance.app.staging import commit, scratch, tidy
 from appliance.config.file import STARTER, Config, load_config
+from appliance.config.last_good import GoodConfig
 from appliance.domain.errors import ApplianceError, Conflict, Cure, NotFound, Unavailable
 from appliance.files import content_id, write_whole
 from appliance.store.database import Database
@@ -74,8 +75,9 @@ class Site:
         return self.bundle_path(bundle).is_file() and content_id(self.bundle_path(bundle)) == bundle
 
     def config(self) -> Config:
+        """While config.toml is refused, the last good one counts, as it does at the door."""
         self.require()
-        return load_config(self.config_path)
+        return GoodConfig.in_force(self).config
 
     def store(self, upgrade: bool = False) -> Store:
         """For the app's own use. Only the holder of the right to write may `upgrade` an earlier schema."""

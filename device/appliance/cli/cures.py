@@ -10,6 +10,7 @@ CURES = {
     Cure.RUN_DOCTOR: "see `appliance doctor`",
     Cure.START_DAEMON: "start it with `appliance run`",
     Cure.STOP_DAEMON: "stop it first, with `sudo systemctl stop appliance`",
+    Cure.ACCEPT_CONFIG: "if that is meant, run `appliance reload --accept`",
     Cure.RESTART_DAEMON: "restart the daemon, with `sudo systemctl restart appliance`",
     Cure.READ_LOG: "see `appliance log`",
     Cure.CHECK_LOG: "see `appliance log --check`",

@@ -40,7 +40,7 @@ def _findings(camera: str | None, walk: bool) -> "Iterator[Finding]":
     from appliance.tools.doctor import Doctor
     from appliance.tools.wiring_test import WiringTest
 
-    with site_client() as client:
+    with site_client(warn_of_config=False) as client:
         client.site.require()
         yield from Doctor(client, camera).examine()
         if walk:

@@ -192,14 +192,22 @@ def trust_clock() -> None:
     say(f"The clock is taken as right: {site_zone(client.site).stamp(time.time(), '%a %Y-%m-%d %H:%M')}.")
 
 
-def reload() -> None:
+def reload(
+    accept: Annotated[bool, typer.Option("--accept", help="What the config now leaves out is meant to go.")] = False,
+) -> None:
     """Make the running daemon read its config again. After an error the old one stays in force.
 
     Example: appliance reload
     """
     from appliance.app.door_orders import Reload
+    from appliance.app.maintenance import AcceptConfig
 
-    with site_client() as client:
+    with site_client(warn_of_config=False) as client:
+        if accept:
+            client.send(AcceptConfig())
+            if not client.daemon_running():
+                say("Accepted. The daemon will start on this config.")
+                return
         waiting = client.send(Reload())
         say("Reloaded.")
         say_confirmation(client)

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from appliance.cli.options import site_client
+from appliance.cli.options import only_one, site_client
 from appliance.cli.output import JsonOption, say, say_json, say_table, warn
 from appliance.domain.errors import ApplianceError
 
@@ -20,12 +20,14 @@ USUAL_COUNT = 200
 COUNT_BEFORE_FOLLOWING = 10
 POLL_SECONDS = 0.2
 
-PersonOption = Annotated[str | None, typer.Option(metavar="PERSON", help="Only this person's entries.")]
-DoorOption = Annotated[str | None, typer.Option(metavar="NAME", help="Only this door's.")]
+PersonOption = Annotated[list[str] | None, typer.Option(metavar="PERSON", help="Only this person's entries.")]
+DoorOption = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this door's.")]
 SinceOption = Annotated[
-    str | None, typer.Option(metavar="WHEN", help="A day, a day and a time, a time, yesterday, or like -2h.")
+    list[str] | None, typer.Option(metavar="WHEN", help="A day, a day and a time, a time, yesterday, or like -2h.")
 ]
-UntilOption = Annotated[str | None, typer.Option(metavar="WHEN", help="The last day, or the time at which to stop.")]
+UntilOption = Annotated[
+    list[str] | None, typer.Option(metavar="WHEN", help="The last day, or the time at which to stop.")
+]
 CsvOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a spreadsheet; - prints it.")]
 
 
@@ -39,12 +41,18 @@ def log(
     ] = None,
     person: PersonOption = None,
     door: DoorOption = None,
-    actor: Annotated[str | None, typer.Option(metavar="NAME", help="Only what this operator or token did.")] = None,
-    event: Annotated[str | None, typer.Option(metavar="KIND", help="Only this kind, such as decision.")] = None,
+    actor: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only what this operator or token did.")
+    ] = None,
+    event: Annotated[
+        list[str] | None, typer.Option(metavar="KIND", help="Only this kind, such as decision. Repeat for several.")
+    ] = None,
     granted: Annotated[bool | None, typer.Option("--granted/--denied", help="Only these decisions.")] = None,
     since: SinceOption = None,
     until: UntilOption = None,
-    text: Annotated[str | None, typer.Option("--search", metavar="TEXT", help="Part of a name or a detail.")] = None,
+    text: Annotated[
+        list[str] | None, typer.Option("--search", metavar="TEXT", help="Part of a name or a detail.")
+    ] = None,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on showing new entries, until Ctrl-C.")] = False,
     csv: CsvOption = None,
     check: Annotated[bool, typer.Option("--check", help="Look through the whole log for edits and gaps.")] = False,
@@ -62,9 +70,11 @@ def log(
         raise ApplianceError("--csv goes with neither --json nor --check")
     if follow and (csv or check or before is not None):
         raise ApplianceError("--follow goes with none of --csv, --check and --before")
-    kind = event_kind(event)
     filters = LogFilters(
-        person=person, door=door, actor=actor, event=kind, granted=granted, since=since, until=until, text=text
+        **_one_each(person=person, door=door, actor=actor, since=since, until=until),
+        event=tuple(filter(None, map(event_kind, event or ()))),
+        granted=granted,
+        text=only_one("--search", text),
     )
     with site_client() as client:
         client.site.config()
@@ -73,6 +83,7 @@ def log(
         elif csv:
             with saving(csv) as file:
                 file.writelines(client.send(ExportLog(**dict(filters), count=last, before=before)))
+            _say_written(csv)
         elif follow:
             _follow(client, filters, last or COUNT_BEFORE_FOLLOWING, as_json)
         else:
@@ -99,11 +110,12 @@ def report(
 
     if csv and as_json:
         raise ApplianceError("give either --csv or --json")
-    filters = dict(ReportFilters(person=person, door=door, since=since, until=until))
+    filters = dict(ReportFilters(**_one_each(person=person, door=door, since=since, until=until)))
     with site_client() as client:
         if csv:
             with saving(csv) as file:
                 file.writelines(client.send(ExportReport(**filters)))
+            _say_written(csv)
         elif as_json:
             for row in client.send(ReadReport(**filters)):
                 say_json(row.model_dump(mode="json"))
@@ -134,6 +146,15 @@ def picture(
         file.write(client.send(ShowPicture(sequence=sequence)))
     if str(out) != "-":
         say(f"Saved as {out}. That copy is not encrypted, and is not erased with the others.")
+
+
+def _one_each(**options: list[str] | None) -> dict[str, Any]:
+    return {name: only_one(f"--{name}", given) for name, given in options.items()}
+
+
+def _say_written(path: Path) -> None:
+    if str(path) != "-":
+        say(f"Wrote {path}. It is not encrypted.")
 
 
 def _check(client: "Client", as_json: bool) -> None:

@@ -4,12 +4,15 @@ import os
 import pwd
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from appliance.cli.cures import with_cure
 from appliance.cli.output import say, warn
 from appliance.domain.errors import ApplianceError
 
@@ -70,16 +73,34 @@ def the_site() -> "Site":
     return Site.default()
 
 
-def site_client() -> "Client":
+def site_client(warn_of_config: bool = True) -> "Client":
     """Whoever can read the site's folder holds its key, and so has every permission. The log names their account."""
     from appliance.app.client import Client
     from appliance.domain.actor import Actor
 
+    if warn_of_config:
+        _warn_of_config(the_site())
     try:
         account = os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name
     except KeyError:
         account = f"uid {os.getuid()}"
     return Client(the_site(), Actor.owner(account.encode(errors="backslashreplace").decode()[:200]))
+
+
+@cache  # Once for each command.
+def _warn_of_config(site: "Site") -> None:
+    from appliance.config.last_good import GoodConfig
+
+    with suppress(ApplianceError):  # With no config to fall back on, a command that needs one gives the error.
+        if fault := GoodConfig.in_force(site).fault:
+            warn(f"Warning: {with_cure(fault)}.")
+
+
+def only_one(option: str, given: list[str] | None) -> str | None:
+    """For a filter, where keeping only the last value would hide results."""
+    if len(set(given or ())) > 1:
+        raise ApplianceError(f"{option} takes one value, and is given {len(given or ())} times")
+    return given[0] if given else None
 
 
 def site_networks() -> "Networks":
@@ -100,7 +121,11 @@ def warn_of_clock(person: "Person") -> None:
     from appliance.app.clock import clock_trusted
     from appliance.config.schedules import ALWAYS
 
-    config = the_site().config()
+    try:
+        config = the_site().config()
+    except ApplianceError as error:  # The change is stored, so the command has not failed.
+        warn(f"Warning: {error}.")
+        return
     schedules = {config.groups[group].schedule for group in person.groups if group in config.groups}
     if (person.valid_from or person.valid_until or (schedules and ALWAYS not in schedules)) and not clock_trusted(
         config.time

@@ -15,6 +15,7 @@ from appliance.cli.options import (
     PinOption,
     UntilOption,
     new_pin_hash,
+    only_one,
     presented_cards,
     say_confirmation,
     site_client,
@@ -40,7 +41,7 @@ def list_people(
     search: Annotated[
         list[str] | None, typer.Argument(help="Parts of a name or a staff ID, a card, or a user number.")
     ] = None,
-    group: Annotated[str | None, typer.Option(metavar="NAME", help="Only those in this group.")] = None,
+    group: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only those in this group.")] = None,
     suspended: Annotated[bool | None, typer.Option("--suspended/--not-suspended", help="Only these.")] = None,
     expired: Annotated[
         bool | None, typer.Option("--expired/--not-expired", help="Only those whose access has ended, or has not.")
@@ -53,7 +54,9 @@ def list_people(
     """
     from appliance.app.people.queries import ListPeople
 
-    wanted = ListPeople(text=" ".join(search or ()), group=group, suspended=suspended, expired=expired)
+    wanted = ListPeople(
+        text=" ".join(search or ()), group=only_one("--group", group), suspended=suspended, expired=expired
+    )
     with site_client() as client:
         client.site.config()
         people = client.send(wanted)

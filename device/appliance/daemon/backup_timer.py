@@ -6,7 +6,7 @@ import sys
 import time
 from contextlib import suppress
 
-from appliance.app.backup.automatic import LastBackup, site_version
+from appliance.app.backup.automatic import LastBackup, note_fault, site_version
 from appliance.app.retention import DAY
 from appliance.app.site import Site
 from appliance.app.writer import SiteWriter
@@ -23,7 +23,7 @@ NICENESS = 19
 
 
 class BackupTimer(Worker):
-    """Runs `appliance backup` after a change, and daily. In a process of its own, no slow disk holds up the door."""
+    """Makes a backup after a change, and daily. In a process of its own, no slow disk holds up the door."""
 
     def __init__(self, writer: SiteWriter) -> None:
         self._writer = writer
@@ -38,7 +38,8 @@ class BackupTimer(Worker):
                 if site is None:
                     pause = TICK_SECONDS
                     continue
-                fault = self._back_up(site)
+                if fault := self._back_up(site):
+                    note_fault(site, fault)  # The process may have ended before it could.
             except (ApplianceError, OSError) as error:
                 fault = str(error)
             if fault and fault != self._fault:
@@ -57,8 +58,7 @@ class BackupTimer(Worker):
     def _back_up(self, site: Site) -> str | None:
         """Gives the fault."""
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "appliance", "backup"],
-            env=os.environ | {"APPLIANCE_HOME": str(site.home)},
+            [sys.executable, "-P", "-m", "appliance.app.backup", str(site.home)],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
@@ -68,7 +68,7 @@ class BackupTimer(Worker):
         deadline = time.monotonic() + LONGEST_SECONDS
         while not self._stopping.is_set() and time.monotonic() < deadline:
             with suppress(subprocess.TimeoutExpired):
-                said = process.communicate(timeout=0.2)[1].strip().rpartition("\n")[2].removeprefix("error: ")
+                said = process.communicate(timeout=0.2)[1].strip().rpartition("\n")[2]
                 return (said or "it was stopped") if process.returncode else None
         process.terminate()
         with suppress(subprocess.TimeoutExpired):  # One that hangs on a dead disk must not keep the daemon.

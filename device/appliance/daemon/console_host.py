@@ -13,6 +13,7 @@ from appliance.app.accounts.console import CERTIFICATE, ConsoleSetup
 from appliance.app.writer import SiteWriter
 from appliance.domain.camera_names import STARTING
 from appliance.domain.event import EventKind, health_event
+from appliance.domain.operator import Accounts
 
 BACK_OFF = (0.5, 2.0, 10.0, 30.0)
 MEMORY = "/dev/shm"  # Uploaded photos must never reach the card.
@@ -24,6 +25,7 @@ class ConsoleHost:
     def __init__(self, writer: SiteWriter) -> None:
         self.fault: str | None = STARTING
         self.setup: ConsoleSetup | None = None  # None while the console is off.
+        self.accounts = Accounts()  # As last read, which is after each command.
         self._writer = writer
         self._following = threading.Lock()
         self._changed = threading.Condition()
@@ -36,16 +38,16 @@ class ConsoleHost:
         """Start, stop or restart it, as the site now asks. Sessions end with the process that holds them."""
         with self._following:
             with self._writer.locked() as state:
-                site, config, in_use = state.site, state.config.console, bool(state.store.accounts.read().working)
+                site, config, self.accounts = state.site, state.config.console, state.store.accounts.read()
             certificate = site.home / CERTIFICATE
             renewed = certificate.stat().st_mtime if config.tls and certificate.exists() else None
-            self._become(ConsoleSetup(site, config, renewed) if in_use else None)
+            self._become(ConsoleSetup(site, config, renewed) if self.accounts.working else None)
 
     def follow_accounts(self) -> None:
         """After a command, which may have made the first password or token, or taken the last away."""
         with self._writer.locked() as state:
-            in_use = bool(state.store.accounts.read().working)
-        if in_use != bool(self.setup):
+            self.accounts = state.store.accounts.read()
+        if bool(self.accounts.working) != bool(self.setup):
             self.follow()
 
     def close(self) -> None:

@@ -10,7 +10,6 @@ from appliance.access.decision import Decision
 from appliance.app.backup.automatic import backup_status
 from appliance.app.control import right_to_write
 from appliance.app.door_orders import Lockdown
-from appliance.app.faults.good_config import GoodConfig, last_good_config
 from appliance.app.faults.rebuilding import rebuild_if_damaged
 from appliance.app.request import Command, DoorOrder, Reply
 from appliance.app.running_door import Picture, Status
@@ -19,6 +18,7 @@ from appliance.app.state import SiteState
 from appliance.app.writer import SiteWriter
 from appliance.capture.choice import CameraChoice
 from appliance.config.file import Config
+from appliance.config.last_good import GoodConfig, last_good_config
 from appliance.config.wiring import OsdpConfig
 from appliance.daemon.backup_timer import BackupTimer
 from appliance.daemon.console_host import ConsoleHost
@@ -41,6 +41,7 @@ from appliance.domain.camera_names import NO_CAMERA
 from appliance.domain.credential import Credential, UnknownCard
 from appliance.domain.errors import ApplianceError, Conflict, Cure, StoreFailed
 from appliance.domain.event import Event, EventKind, EventReason
+from appliance.domain.operator import Accounts
 from appliance.domain.reasons import Reason
 from appliance.hardware.lock import Lock
 from appliance.hardware.simulated import SimulatedLock
@@ -253,6 +254,9 @@ class Daemon:
                 self.record(Event(kind=EventKind.UNLOCK, state="refused", reason=Reason.TOO_LATE, actor=actor))
                 raise
             self.loop.unlock()
+
+    def accounts(self) -> Accounts:
+        return self._console.accounts
 
     def lock_down(self) -> None:
         self.loop.lock_down(True)

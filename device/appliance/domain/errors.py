@@ -19,6 +19,7 @@ class Cure(StrEnum):
     RUN_DOCTOR = auto()
     START_DAEMON = auto()
     STOP_DAEMON = auto()
+    ACCEPT_CONFIG = auto()
     RESTART_DAEMON = auto()
     READ_LOG = auto()
     CHECK_LOG = auto()

@@ -13,13 +13,13 @@ from appliance.app.camera import door_frames
 from appliance.app.client import Client
 from appliance.app.clock import is_behind, local_time
 from appliance.app.door_orders import GetLatestLogged, GetStatus
-from appliance.app.faults.good_config import GoodConfig
 from appliance.app.log.queries import SearchLog
 from appliance.app.maintenance import CheckAccessRecord, CheckDatabase
 from appliance.app.models.commands import GetBundle, ListRetired
 from appliance.app.people.queries import ListPeople
 from appliance.app.site import Site
 from appliance.capture.frame import Frame
+from appliance.config.last_good import GoodConfig
 from appliance.config.schedules import ALWAYS, NEVER
 from appliance.daemon.daemon import Daemon
 from appliance.domain.camera_names import NO_CAMERA

@@ -2,14 +2,13 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from flask import Response, current_app, g, request
 
 from appliance.app.accounts.console import ConsoleSetup
-from appliance.app.accounts.login import ReadAccounts
+from appliance.app.accounts.login import ReadAccounts, RecallAccounts
 from appliance.app.client import Client
 from appliance.app.enrolment.sitting import CameraSittings
 from appliance.domain.actor import Actor, Permission
@@ -29,7 +28,6 @@ class Context:
 
     setup: ConsoleSetup
     sessions: Sessions = field(default_factory=Sessions)
-    last_accounts: Accounts = field(default_factory=Accounts)
     enrolling: threading.Lock = field(default_factory=threading.Lock)
     streams: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(MOST_STREAMS))
     sittings: CameraSittings = field(default_factory=CameraSittings)
@@ -50,10 +48,11 @@ def client() -> Client:
 
 
 def accounts() -> Accounts:
-    """While the database cannot be read they cannot change either, and a lockdown must still be possible."""
-    with suppress(Unavailable):
-        context().last_accounts = client().send(ReadAccounts())
-    return context().last_accounts
+    """While the database or its key cannot be read the daemon still knows them, so a lockdown is still possible."""
+    try:
+        return client().send(ReadAccounts())
+    except Unavailable:
+        return client().send(RecallAccounts())
 
 
 def needs(permission: Permission) -> Callable[[View], View]:

@@ -9,6 +9,7 @@ CURES = {
         (Cure.MAKE_SITE, Cure.CHANGE_BUNDLE, Cure.FORCE_BUNDLE, Cure.RUN_DOCTOR, Cure.CHECK_LOG),
         _AT_THE_TERMINAL,
     ),
+    Cure.ACCEPT_CONFIG: "whoever looks after the door must mend the config, or accept it at the terminal",
     **dict.fromkeys((Cure.START_DAEMON, Cure.STOP_DAEMON, Cure.RESTART_DAEMON), _AT_THE_TERMINAL),
     Cure.RESTORE: "the site's owner must restore a backup at the terminal",
     Cure.READ_LOG: "see the Log page",

@@ -13,7 +13,7 @@ from appliance.app.people.index import follow_people
 from appliance.domain import wording
 from appliance.domain.when import age_in_words, in_words
 from appliance.web import guard
-from appliance.web.api.application import create_api
+from appliance.web.api.application import create_api, with_escapes_kept
 from appliance.web.context import MOST_STREAMS, Context, close_client, may
 from appliance.web.doors import door_names, place
 from appliance.web.pages import (
@@ -67,7 +67,9 @@ def listening(setup: ConsoleSetup) -> Server:
     api = create_api(pages.extensions["console"])
 
     def serve(environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
-        return (api if environ["PATH_INFO"].startswith("/api/") else pages)(environ, start)
+        if not environ["PATH_INFO"].startswith("/api/"):
+            return pages(environ, start)
+        return api(environ | {"PATH_INFO": with_escapes_kept(environ["REQUEST_URI"])}, start)
 
     address = config.address, config.port
     server = QuietServer(address, serve, THREADS + MOST_STREAMS, server_name="door", request_queue_size=32)

@@ -32,6 +32,16 @@ class ReadAccounts(Query[Accounts]):
         return state.store.accounts.read()
 
 
+class RecallAccounts(DoorOrder[Accounts]):
+    """The same as the daemon last read them, for when the site's files are broken."""
+
+    action = "accounts.recall"
+    permission = Permission.LOG_IN
+
+    def run(self, door: RunningDoor, actor: Actor) -> Accounts:
+        return door.accounts()
+
+
 class NoteLogin(DoorOrder[None]):
     """Log a login to the console, or a failed one."""
 

@@ -59,9 +59,7 @@ class RotateBackups(Query[Path]):
         try:
             file = _rotate(site, config, f"door-{state.store.database.vault.digest('backup name', b'').hex()[:8]}-")
         except (ApplianceError, OSError) as error:
-            cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else str(error)
-            with suppress(OSError):
-                LastBackup.load(site).model_copy(update={"fault": cause}).save(site)
+            note_fault(site, cause_of(error))
             raise
         LastBackup(made=time.time(), file=str(file), version=version).save(site)
         return file
@@ -83,6 +81,16 @@ class CheckBackups(Query[str]):
         if status.automatic and not Path(file).is_file():
             raise Unavailable(f"{file}: the newest backup is gone")
         return str(status)
+
+
+def cause_of(error: ApplianceError | OSError) -> str:
+    return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else str(error)
+
+
+def note_fault(site: Site, fault: str) -> None:
+    """For `status` and `doctor`, until a backup succeeds."""
+    with suppress(OSError):
+        LastBackup.load(site).model_copy(update={"fault": fault}).save(site)
 
 
 def backup_status(site: Site, config: BackupConfig | None) -> BackupStatus:

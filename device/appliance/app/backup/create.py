@@ -14,9 +14,11 @@ from appliance.app.request import Query
 from appliance.app.site import Site
 from appliance.app.staging import scratch
 from appliance.app.state import SiteState
+from appliance.config.last_good import GoodConfig
 from appliance.domain.actor import Permission
 from appliance.domain.errors import ApplianceError, Cure, Unavailable
 from appliance.domain.event import Event, EventKind
+from appliance.files import write_whole
 from appliance.store.archive import packed
 from appliance.store.vault import Vault
 
@@ -58,13 +60,15 @@ def clean_passphrase(typed: str) -> str:
 def backup(site: Site, passphrase: str, on_damage: Callable[[], object] = bool) -> Iterator[bytes]:
     """The backup file, in pieces. Whatever refuses it does so before the first piece. Damage spares the rest."""
     clean_passphrase(passphrase)
-    site.config()
+    site.require()
+    config = GoodConfig.in_force(site)
     with scratch(site.home) as folder:
         copy = Site(folder)
         with site.store() as store:
             store.database.copy_to(copy.database_path)
         for path in (site.key_path, *filter(Path.exists, site.settings_paths)):
             shutil.copy(path, folder)
+        write_whole(copy.config_path, config.content)
         try:
             rebuilt = rebuild_if_damaged(copy)
         except ApplianceError as error:

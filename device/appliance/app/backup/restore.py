@@ -12,7 +12,6 @@ from typing import BinaryIO
 from pydantic import Field
 
 from appliance.app.control import right_to_write
-from appliance.app.faults.good_config import LAST_GOOD_NAME, last_good_config
 from appliance.app.lockdown import HEAD_ALONE, LOCKDOWN, store_lockdown, stored_everywhere
 from appliance.app.log.zone import site_zone
 from appliance.app.request import Maintenance
@@ -20,6 +19,7 @@ from appliance.app.site import REPLACED, Site
 from appliance.app.staging import commit, scratch, tidy
 from appliance.app.state import ROLE
 from appliance.config.file import STARTER, load_config
+from appliance.config.last_good import LAST_GOOD_NAME, last_good_config
 from appliance.domain.actor import Actor, Permission
 from appliance.domain.errors import ApplianceError, Conflict, Cure, Unavailable
 from appliance.domain.event import Event, EventKind

@@ -3,8 +3,9 @@
 import time
 from contextlib import suppress
 from dataclasses import replace
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from appliance.app.log.zone import site_zone
 from appliance.app.state import SiteState
@@ -18,6 +19,9 @@ from appliance.store.store import Store
 
 LONGEST_FILTER = 400
 WHEN = "in the site's zone: a day, a day and a time, a time, `yesterday`, or a span back from now such as `-2h`"
+EventKinds = Annotated[
+    tuple[EventKind, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given or ())
+]
 
 
 class ReportFilters(Checked):
@@ -41,7 +45,7 @@ class ReportFilters(Checked):
 class LogFilters(ReportFilters):
     """The conditions that an entry must all meet. Case and accents do not count."""
 
-    event: EventKind | None = None
+    event: EventKinds = Field(default=(), description="Repeat it for entries of any of several kinds.")
     granted: bool | None = Field(default=None, description="Only decisions with this outcome.")
     actor: str | None = Field(default=None, description="Such as `operator ada`, `ada`, or `token` for every token.")
     text: str | None = Field(default=None, description="Part of a name, event, door, actor, reason or other detail.")
@@ -49,7 +53,7 @@ class LogFilters(ReportFilters):
     def resolved(self, state: SiteState) -> LogFilter:
         wanted, actor, text = super().resolved(state), _given(self.actor), _given(self.text)
         named = _named_by(state.store, text) if text else ()
-        return replace(wanted, event=self.event, granted=self.granted, actor=actor, text=text, named_by_text=named)
+        return replace(wanted, events=self.event, granted=self.granted, actor=actor, text=text, named_by_text=named)
 
 
 def event_kind(typed: str | None) -> EventKind | None:

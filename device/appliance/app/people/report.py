@@ -69,7 +69,7 @@ class ShowPerson(Query[PersonReport]):
 
     def run(self, state: SiteState) -> PersonReport:
         store, person = state.store, state.store.people.get(self.person)
-        own = list(search(store, LogFilter(person=person.number, event="decision", count=RECENT_ATTEMPTS)))
+        own = list(search(store, LogFilter(person=person.number, events=("decision",), count=RECENT_ATTEMPTS)))
         refusals = {each.id: Refusal(each, near_miss=False, probably_them=True) for each in own if not each.granted}
         for event in search(store, LogFilter(nearest=person.number, granted=False, count=RECENT_ATTEMPTS)):
             refusals.setdefault(event.id, Refusal(event, True, _is_close(state.bundle.design, event)))

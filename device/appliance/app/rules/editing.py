@@ -5,17 +5,18 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from pydantic import JsonValue, PrivateAttr
 
-from appliance.app.faults.good_config import GoodConfig
 from appliance.app.request import Command
 from appliance.app.running_door import RunningDoor
 from appliance.app.site import Site
 from appliance.app.state import SiteState
 from appliance.app.transaction import Transaction
 from appliance.config.file import MAX_BYTES, Config, parse_config, read_config
+from appliance.config.last_good import GoodConfig
 from appliance.config.schedules import Group
 from appliance.domain.checked import Checked
 from appliance.domain.errors import ApplianceError, Conflict, Cure, Unavailable
@@ -86,23 +87,27 @@ class RuleChange(Command[Rules]):
         return rules
 
     def _edited(self, site: Site) -> _Edit:
-        import tomlkit
-
         before = GoodConfig.read(site)
         if self.version not in (None, Rules.of(before.config).version):
             raise Conflict("the rules have been changed meanwhile, so this was not stored", Cure.LOOK_AGAIN)
+        return _Edit(before, self.applied_to(before, site.config_path))
+
+    def applied_to(self, before: GoodConfig, path: Path) -> GoodConfig:
+        """`path` is what to call the config in an error."""
+        import tomlkit
+
         try:
             document = tomlkit.parse(before.content.decode("utf-8-sig"))
             self.edit(document, before.config)
             content = tomlkit.dumps(document).encode()
         except tomlkit.exceptions.TOMLKitError as error:
-            raise Conflict(f"{site.config_path}: its layout allows no such edit ({error}); edit the file") from error
+            raise Conflict(f"{path}: its layout allows no such edit ({error}); edit the file") from error
         if len(content) > MAX_BYTES:
             raise ApplianceError(f"the config would be larger than {MAX_BYTES >> 20} MB")
-        after = parse_config(content, site.config_path)
+        after = parse_config(content, path)
         if _apart_from_rules(after) != _apart_from_rules(before.config):
-            raise Conflict(f"{site.config_path}: its layout allows no such edit; edit the file")
-        return _Edit(before, GoodConfig(after, content))
+            raise Conflict(f"{path}: its layout allows no such edit; edit the file")
+        return GoodConfig(after, content)
 
 
 def _apart_from_rules(config: Config) -> dict[str, object]:

@@ -9,7 +9,7 @@ class LogFilter:
 
     person: int | None = None  # A user number that was recognised or claimed.
     nearest: int | None = None  # A user number that was the best match of a face which was not accepted.
-    event: str | None = None
+    events: tuple[str, ...] = ()  # Any of these kinds.
     granted: bool | None = None  # Only decisions with this outcome.
     door: str | None = None
     actor: str | None = None  # Such as `operator ada`, or just `ada`, or `operator` for them all.

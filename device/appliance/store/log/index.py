@@ -77,8 +77,9 @@ class LogSearch:
 
     def _plain_conditions(self, wanted: LogFilter) -> str:
         """Those on a pattern, but for the text."""
-        self._values |= {"event": wanted.event, "granted": wanted.granted}
-        terms = [f"{column} = :{column}" for column in ("event", "granted") if self._values[column] is not None]
+        terms = [] if wanted.granted is None else [f"granted = {wanted.granted:d}"]
+        if wanted.events:
+            terms.append(f"event IN {self._set('events', wanted.events)}")
         if wanted.door:
             terms.append(f"door IN {self._set('doors', doors_called(self._database, wanted.door))}")
         if wanted.actor:

@@ -1,12 +1,14 @@
 """The API as an application of its own. It knows no cookie, so no page of another site can call it."""
 
 from importlib import import_module
+from urllib.parse import unquote, urlsplit
 
 from flask import Flask, Response, abort, current_app, jsonify, request
 from flask_openapi3.models.info import Info
 from flask_openapi3.openapi import OpenAPI
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
+from werkzeug.routing import UnicodeConverter
 
 from appliance.domain.actor import Permission
 from appliance.domain.errors import ApplianceError, Forbidden, describe_invalid
@@ -16,7 +18,21 @@ from appliance.web.cures import STATUS
 from appliance.web.transport import check_transport, finish_response
 
 PARTS = ("people", "enrolment", "imports", "door", "doors", "events", "rules", "accounts", "site", "metrics")
+REPEATABLE = ("event",)  # Of the parameters of a query.
 CODES = {status: kind for kind, status in STATUS.items()} | {401: "unauthorised", 413: "too_large"}
+
+
+class PathPart(UnicodeConverter):
+    """A parameter in a path that `with_escapes_kept` has made."""
+
+    def to_python(self, value: str) -> str:
+        return unquote(value)
+
+
+def with_escapes_kept(address: str) -> str:
+    """A request's path, decoded but for `/` and `%` within a part. The server's has %2F for both %2F and %252F."""
+    parts = (unquote(part, "latin-1") for part in urlsplit(address).path.split("/"))
+    return "/".join(part.replace("%", "%25").replace("/", "%2F") for part in parts)
 
 
 def create_api(shared: Context) -> Flask:
@@ -34,6 +50,7 @@ def create_api(shared: Context) -> Flask:
     )
     api.extensions["console"] = shared
     api.url_map.merge_slashes = False  # It would redirect a call that lacks an id to another operation.
+    api.url_map.converters["default"] = PathPart
     api.before_request(_check)
     api.after_request(finish_response)
     api.teardown_request(close_client)
@@ -59,6 +76,9 @@ def _check() -> None:
     view = current_app.view_functions.get(request.endpoint or "")
     if view and not may(getattr(view, NEEDED)):
         raise Forbidden(f"the token {token.name!r} has the role {token.role}, which does not allow this")
+    for name, values in request.args.lists():
+        if len(set(values)) > 1 and name not in REPEATABLE:
+            raise ApplianceError(f"{name[:60]} takes one value, and is given {len(values)} times", field=name[:60])
     if request.method != "OPTIONS" and (limit := getattr(view, BODY_LIMIT, 0)):
         _require_json(limit)
 
@@ -79,7 +99,8 @@ def _require_json(most_bytes: int) -> None:
 def _refuse(error: Exception) -> Response:
     failure, status, headers = Failure(code="unavailable", message=str(error)), 503, {}
     if isinstance(error, ValidationError):
-        field = ".".join(map(str, error.errors()[0]["loc"]))
+        place = error.errors()[0]["loc"]
+        field = ".".join(map(str, place[:1] if place and place[0] in REPEATABLE else place))
         error = ApplianceError(describe_invalid(error), field=field or None)
     if isinstance(error, ApplianceError):
         message = str(error).encode(errors="backslashreplace").decode()

@@ -83,4 +83,4 @@ def operation(
 
 def next_page(place: Mapping[str, object] | None) -> str | None:
     """This request's address, with the parameters that lead to the next page."""
-    return f"{request.path}?{urlencode(request.args.to_dict() | dict(place))}" if place else None
+    return f"{request.path}?{urlencode(request.args.to_dict(flat=False) | dict(place), doseq=True)}" if place else None

@@ -98,7 +98,11 @@ def _filters() -> LogFilters:
     typed = request.args
     kind, granted = event_kind(typed.get("event")), OUTCOMES.get(typed.get("outcome", ""))
     return LogFilters(
-        **_typed(REPORT_FIELDS), event=kind, granted=granted, actor=typed.get("actor"), text=typed.get("q")
+        **_typed(REPORT_FIELDS),
+        event=(kind,) if kind else (),
+        granted=granted,
+        actor=typed.get("actor"),
+        text=typed.get("q"),
     )
 
 
