@@ -116,6 +116,8 @@ def test_a_file_that_is_cut_inside_a_cell_is_refused():
         ("Last day of work", "46000"),
         ("Ende", "12/2026"),
         ("Ende", "Dec-26"),
+        ("Service", "12/2026"),
+        ("Project", "March 2026"),
         ("State", "Terminated - voluntary"),
         ("State", "Separated"),
         ("Job status", "T"),
@@ -261,3 +263,8 @@ def test_a_row_that_may_be_a_title_or_a_person_is_bad(text):
 def test_a_year_of_two_digits_may_be_past_only_for_a_start():
     assert read("name,from\nAda,1/2/98", dates=DateOrder.day_first) == read("name,from\nAda,1998-02-01")
     assert "write the whole year" in bad("name,until\nAda,1/2/98", dates=DateOrder.day_first)[0][1]
+
+
+@pytest.mark.parametrize("title", ["Employee list,Active", "Status,Active", "Showing:,Active"])
+def test_a_title_that_names_a_status_is_no_person(title):
+    assert read(f"{title}\nname,status\nAda,left") == read("name,status\nAda,left")

@@ -34,7 +34,7 @@ _REMARK = re.compile(
     r":$|^(#|//|\*)|^(notes?|source):|\bpage [0-9]|\b(exported|generated|printed|created|updated|confidential|report)\b"
 )
 _TITLE = re.compile(
-    r"\b(export|roster|staff|employees|as of|company|department|period)\b|^(list|date)\b"
+    r"\b(export|roster|staff|employees|as of|company|department|period)\b|^(list|date|status|filter)\b"
     r"|\b(employee|personnel|people|member|user|access|card|badge|phone|run|print|effective) (list|date)\b"
 )
 _NAME_OR_TITLE = re.compile(r"\b(list|date)\b")
@@ -111,7 +111,7 @@ class RowSorter:
     def _above_header(self, by_column: Mapping[Column | None, str], name: str, filled: list[str]) -> RowKind:
         """Sorting a sheet with its header puts people above it."""
         fitting, first = self._fitting(by_column), filled[0]
-        if len(fitting) >= 2 or (fitting & WORDED_TERMS and not first.endswith(":")):
+        if len(fitting) >= 2 or (fitting & WORDED_TERMS and not (first.endswith(":") or _TITLE.search(name))):
             return RowKind.PERSON
         if _REMARK.search(first):
             return RowKind.OTHER

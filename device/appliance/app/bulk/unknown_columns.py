@@ -34,6 +34,7 @@ _DESCRIPTIVE = _headed(
     "|supervisor|reportsto|salary|wage|pay(rate)?|currency|fte|iban|bank(account)?|ssn|socialsecurity|nationalinsurance"
     "|tax|initials?|middleinitial|salutation|anrede|prefix|suffix|(nick|preferred|maiden|user)name|knownas|login"
     "|(t?shirt|shoe|uniform)(size)?|(licen[cs]e|number)plate|vehicle|skills?|education"
+    "|job(family|level)|pay(frequency|basis)|yearsofservice|tenure|hiretype|ethnicity"
 )
 _STATE = _headed("state")  # Of the USA, or of someone's employment.
 _US_STATES = re.compile(
@@ -51,6 +52,7 @@ _LIMITING = re.compile(
 _DATE = re.compile(
     r"\b[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{1,4}(?![-/.0-9])|^20[0-9]{2}[01][0-9][0-3][0-9]$"
     r"|^[0-9]{1,2}\w{0,2}[-. ]+[^\W\d]{3,9}[-., ]+[0-9]{2,4}$|^[^\W\d]{3,9}\.? [0-9]{1,2}\w{0,2},? [0-9]{4}$"
+    r"|^[01]?[0-9][/.]20[0-9]{2}$|^(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}(-|[-. ]+20)[0-9]{2}$"
 )
 _MARK = re.compile("yes|no|y|n|x|0|1|true|false|ja|nein|oui|non|s[ií]|wahr|falsch|vrai|faux|[✓✔]")
 _STATUS = re.compile(
