@@ -129,13 +129,15 @@ staff = "always"
 """
 
 
-def test_a_config_cut_at_any_byte_is_set_aside(office):
+def test_a_cut_config_is_set_aside_unless_only_whole_lines_of_no_harm_are_gone(office):
     office.configure(SETTINGS)
     whole = GoodConfig.read(office.folder)
     whole.keep(office.folder)
     for length in range(len(SETTINGS) - 1):
         office.configure(SETTINGS[:length])
-        assert GoodConfig.in_force(office.folder).fault and office.folder.config() == whole.config
+        deleted = SETTINGS[:length].rstrip().endswith(("3650", "[groups]"))
+        assert bool(GoodConfig.in_force(office.folder).fault) != deleted
+        assert office.folder.config().groups == ({} if deleted else whole.config.groups)
 
 
 @pytest.mark.parametrize(

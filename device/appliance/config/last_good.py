@@ -100,8 +100,10 @@ class GoodConfig:
             return f"it sets nothing, unlike {LAST_GOOD_NAME}"
         if lost := [key for key in GUARDED_KEYS if _is_lost(key, last.config, self.config)]:
             return f"it leaves out {', '.join(lost)}, which {LAST_GOOD_NAME} sets"
-        if last.content.startswith(self.content):
-            return f"it looks cut short, being only the beginning of {LAST_GOOD_NAME}"
+        # People delete whole lines, such as a group at the end, and that must take effect.
+        whole_lines = self.content.splitlines() == last.content.splitlines()[: len(self.content.splitlines())]
+        if last.content.startswith(self.content) and not whole_lines:
+            return f"it looks cut short, ending in the middle of a line of {LAST_GOOD_NAME}"
         return None
 
 
