@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from appliance.app.state import SiteState
+from appliance.app.writer import SiteWriter
 from appliance.recognition.bundle import write_bundle
 from support.sites import COMMAND, PATIENCE, Site
 
@@ -24,6 +25,7 @@ CASES += [("restore", "command"), ("restore over a lost key", "command")]
 def state(site):
     """All that a change may alter, read as the daemon would at its next start."""
     with closing(SiteState(site.folder)) as opened:
+        SiteWriter(opened)  # It adds the log entries that a large import had left waiting.
         store = opened.store
         assert store.database.value("PRAGMA integrity_check") == "ok"
         for name in opened.bundle.design.graph_names:
