@@ -33,14 +33,18 @@ from appliance_training.graphs import residual_graph
 from support.workstation import lines, run
 
 pytestmark = pytest.mark.xdist_group("deep")
-LAMPS = {(0, 0), (-5, 10), (20, 10), (-20, -10), (-25, 0), (70, 45), (-70, -35), (0, 90), (110, 65), (-110, 65)}
+EASY_LAMPS = {(0, 0), (-5, 10), (20, 10), (-20, -10), (-25, 0)}
+LAMPS = EASY_LAMPS | {(0, 90), (-35, 65), (35, 65), (-50, -40), (50, -40), (-70, -35), (70, 45), (110, 65), (-110, 65)}
 
 
 @pytest.fixture(scope="module")
 def trained(data, models, tmp_path_factory):
-    """Twelve people under ten lamps: their stand-in, the faces that `train` found in it, and what it printed."""
+    """Twenty people under 14 lamps: their stand-in, the faces that `train` found in it, and what it printed.
+
+    With fewer, the gain is smaller than the difference between the 8-bit and the float network.
+    """
     folder, seen = tmp_path_factory.mktemp("deep"), []
-    for person, pictures in list(lit_pictures(data / "yale-b").items())[-12:]:
+    for person, pictures in list(lit_pictures(data / "yale-b").items())[-20:]:
         (folder / "yale" / person).mkdir(parents=True)
         for lit in (lit for lit in pictures if (lit.azimuth, lit.elevation) in LAMPS):
             (folder / "yale" / person / lit.path.name).symlink_to(lit.path)
@@ -109,7 +113,7 @@ def test_a_mapping_that_only_lifts_all_scores_gains_nothing(faces):
 
 
 def test_strangers_whom_the_mapping_draws_together_raise_the_thresholds(faces):
-    study = Study(faces, np.unique(faces.people)[:8], 0.55)
+    study = Study(faces, np.unique(faces.people)[:14], 0.55)
     alone = study.run()
     # Two strangers who have much in common, and differ most in the very direction that the mapping removes.
     two = faces.among(np.unique(faces.people)[:2])
@@ -158,13 +162,13 @@ def test_the_target_is_nir_where_there_is_one_and_else_frontal_light(faces):
     assert 0 < paired.sum() < len(paired) and np.array_equal(targets[paired], learnt.partners[paired])
     colour = replace(faces, partners=faces.partners * np.nan).where(faces.lights != "nir")
     assert np.array_equal(learnable(colour, across=False)[1], colour.means("frontal"))
-    outcome = Study(colour, np.unique(faces.people)[:8], 0.6).run()
+    outcome = Study(colour, np.unique(faces.people)[:14], 0.6).run()
     assert outcome.everyone.after < outcome.everyone.before
 
 
 def test_the_residual_carries_over_to_other_people(faces):
     people = np.unique(faces.people)
-    (known, targets), (new, wanted) = (learnable(faces.among(each), False) for each in (people[:8], people[8:]))
+    (known, targets), (new, wanted) = (learnable(faces.among(each), False) for each in (people[:14], people[14:]))
     mapping, side = ResidualSynthesis().fit(known.probes, targets), new.lights == "lateral"
     before, after = (
         (unit(each) * plain(wanted))[side].sum(axis=1).mean()
@@ -199,7 +203,10 @@ def test_cross_learns_a_shift_of_nir_and_is_as_strict_with_a_card(trained, faces
     ("keep", "cause"),
     [
         (lambda faces: faces.lights == "frontal", "no other light to learn from"),
-        (lambda faces: faces.people < "p33", r"too few people, \d: collect pictures of at least 10"),
+        (
+            lambda faces: np.isin(faces.people, np.unique(faces.people)[:9]),
+            "too few people, 9: collect pictures of at least 10",
+        ),
     ],
 )
 def test_too_little_data_says_what_to_collect(trained, faces, standard, keep, cause):

@@ -13,6 +13,7 @@ from PIL import Image
 
 import appliance
 from appliance.domain.errors import ApplianceError
+from appliance.preparation.standard import Tuning, build_standard
 from appliance.recognition.bundle import Bundle, builtin_path, example_path
 from appliance.recognition.networks import Networks
 from appliance.runtime import Network
@@ -153,9 +154,11 @@ def test_bad_input_to_export_is_named(bench, tmp_path):
     assert not (tmp_path / "b").exists()
 
 
-def test_an_owners_network_is_fed_as_suits_it_and_decides(standard, models, orl, site, tmp_path, monkeypatch):
+def test_an_owners_network_is_fed_as_suits_it_and_decides(standard, sources, models, orl, site, tmp_path, monkeypatch):
     monkeypatch.setattr(network, "TRIAL_PICTURES", 12)
-    (tmp_path / "mine.onnx").write_bytes(standard.bundle.graph("sface.onnx"))
+    # In floats, since the 8-bit form clips negative pixels, and so works with a wrong mean too.
+    floats = build_standard(tmp_path / "floats", sources, Tuning.shipped(), "float")
+    (tmp_path / "mine.onnx").write_bytes(floats.graph("sface.onnx"))
     for person, photos in orl.items():
         (tmp_path / "people" / person).mkdir(parents=True)
         for photo in photos[:6]:
