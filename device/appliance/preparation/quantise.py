@@ -15,6 +15,7 @@ from onnx import TensorProto, helper
 from appliance.arrays import Floats
 from appliance.preparation.chain import INNER_LAYER, MID_GREY, Layer, add_activations
 from appliance.preparation.rewrite import Graph
+from appliance.vision.normalise import ARCFACE_SIDE
 
 ZERO = 128
 STEPS = 127
@@ -25,11 +26,13 @@ def write_integers(graph: Graph, layers: list[Layer], reaches: Sequence[Floats])
     graph.nodes = []
     one, zero = graph.weight("one", np.array(1, np.float32)), graph.weight("zero", np.array(ZERO, np.uint8))
     value = graph.append("QuantizeLinear", [graph.inputs[0].name, one], "pixels")
+    # The runtime's fast kernel takes channels in fours, so the picture gets a fourth that has no weight.
+    blank = graph.weight("blank", np.zeros((1, 1, ARCFACE_SIDE, ARCFACE_SIDE), np.uint8))
+    value = graph.append("Concat", [value, blank], "four_planes", axis=1)
     first = layers[0]
-    layers = [
-        replace(first, bias=first.bias + (ZERO - MID_GREY) * first.weights.sum(axis=(1, 2, 3))),
-        *layers[1:],
-    ]
+    weights = np.pad(first.weights, ((0, 0), (0, 1), (0, 0), (0, 0)))
+    bias = first.bias + (ZERO - MID_GREY) * first.weights.sum(axis=(1, 2, 3))
+    layers = [replace(first, weights=weights, bias=bias), *layers[1:]]
     # With a slope above one `PRelu` is a minimum, which is the maximum of the negated channel.
     signs = [1 if layer.slopes is None else np.where(layer.slopes > 1, -1, 1) for layer in layers]
     stretches = [sign * STEPS / reach for sign, reach in zip(signs, reaches, strict=True)]
