@@ -8,11 +8,14 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 from accuracy import one_person
-from harness import data, new_site, people_in, row, share, standard_networks
+from harness import data, new_site, people_in, row, share, standard_bundle, standard_networks
 
 from appliance.capture.photos import read_photo
+from appliance.config.faces import RecognitionConfig
 from appliance.imaging.align import similarity, warp
+from appliance.recognition.bundle import Bundle
 from appliance.recognition.experts import View
+from appliance.recognition.networks import Networks
 from appliance.recognition.scoring import claim_threshold, face_alone_threshold
 from appliance.vision.liveness.camera_cues import CameraCues
 from appliance.vision.liveness.combine import Liveness
@@ -97,7 +100,10 @@ def one_room() -> None:
 
 def precision() -> None:
     pairs = read_pairs(data() / "lfw/pairs.txt")
-    exact, rounded = (100 * evaluate(standard_networks(each), pairs).systems[0].accuracy for each in ("float", "int8"))
+    with standard_bundle("float") as floats, standard_bundle("int8") as integers:
+        forms = [Networks.load(Bundle.open(path)) for path in (floats, integers)]
+        evaluations = evaluate(forms, pairs, RecognitionConfig(), seed=0)
+    exact, rounded = (100 * each.systems[0].accuracy for each in evaluations)
     figure = f"{rounded:.2f}% against {exact:.2f}%"
     row(f"Accuracy on {len(pairs.rows):,} LFW pairs, int8 against float", figure, "0.1 points", exact - rounded <= 0.1)
 
