@@ -17,6 +17,7 @@ from appliance.domain.errors import ApplianceError
 from appliance.store import archive
 from appliance.store.vault import Vault
 from support.backups import PHRASE, intact, put_back, saved
+from support.hand_driven import sql
 from support.sites import Site, one_error
 
 pytestmark = pytest.mark.usefixtures("quick_scrypt")
@@ -138,6 +139,21 @@ def test_a_restore_mends_a_site(damage, knows_later, office):
         assert store.faces.crops(2) and office.folder.has_bundle(store.bundle) and office.folder.config()
     assert office.add("Di", "4").number == 4
     assert intact(office)
+
+
+@pytest.mark.parametrize("rows", ["shots", "shots WHERE number = 1", "shot_vectors", "templates"])
+def test_rows_that_damage_has_hidden_are_noticed_and_come_back_from_the_backup(rows, office):
+    def face():
+        with office.folder.store() as store:
+            faces = store.faces
+            return faces.crops(1), faces.vectors(1, store.bundle), dict(faces.templates(store.bundle)), store.damage()
+
+    office.add("Ben", "2", face=2)
+    whole, content = face(), saved(office)
+    sql(office, f"DELETE FROM {rows}")
+    assert list(face()[-1].faces) == [1]
+    put_back(office, content)
+    assert face() == whole
 
 
 def test_a_removal_that_a_power_cut_left_in_the_write_ahead_log_counts(office, new_office):

@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import TypeVar
 
 from appliance.domain.checked import Checked
-from appliance.domain.errors import StoreFailed
+from appliance.domain.errors import Cure, StoreFailed
 from appliance.domain.person import Person
 from appliance.domain.shot import Crop, NewFace, PackedVectors, Shot, ShotVectors
 from appliance.store.database import Database
@@ -16,6 +16,14 @@ from appliance.store.people import PeopleRepository
 
 Sealed = TypeVar("Sealed", bound=Checked)
 FACE_TABLES = ("shots", "shot_vectors", "templates")
+# Damage can hide a row without any error. It then shows in the rows that belong with it.
+_WITHOUT_PARTNER = """
+SELECT 1 FROM shot_vectors WHERE person = ?1 AND (
+    shot NOT IN (SELECT number FROM shots WHERE person = ?1)
+    OR bundle NOT IN (SELECT bundle FROM templates WHERE person = ?1)
+) UNION ALL
+SELECT 1 FROM templates WHERE person = ?1 AND bundle NOT IN (SELECT bundle FROM shot_vectors WHERE person = ?1)
+"""
 
 
 class FaceRepository:
@@ -113,6 +121,8 @@ class FaceRepository:
 
     def require_readable(self, person: int) -> None:
         """Decrypts all of their face."""
+        if self._database.run(_WITHOUT_PARTNER, [person]):
+            raise StoreFailed("the database is damaged: part of a stored face is missing", Cure.RESTORE)
         self.shots(person)
         self.crops(person)
         for (bundle,) in self._database.run("SELECT DISTINCT bundle FROM shot_vectors WHERE person = ?", [person]):
@@ -127,11 +137,7 @@ class FaceRepository:
             self.require_readable(person.number)
         except StoreFailed:
             return True
-        summed = "SELECT bundle FROM templates WHERE person = ?1"
-        unsummed = f"SELECT bundle FROM shot_vectors WHERE person = ?1 EXCEPT {summed}"
-        stored = f"SELECT 1 FROM shots WHERE person = ?1 UNION {summed}"
-        lost, kept = (self._database.run(query, [person.number]) for query in (unsummed, stored))
-        return bool(lost or (person.spectra and not kept))
+        return bool(person.spectra and not self.count_shots(person.number))
 
     def copy_from(self, source: "FaceRepository", person: int) -> bool:
         """From a database with the same key. Nothing is written unless all can be read. False if there is no face."""
