@@ -18,6 +18,7 @@ from appliance.domain.credential import hash_secret
 from appliance.domain.errors import Conflict, Unavailable
 from appliance.domain.event import Event, EventKind, EventReason
 from appliance.domain.reasons import Reason
+from appliance.fleet.head.door_sync import DoorSync
 from support.building import GROUPS, eventually, logged
 from support.hand_driven import spoil_row, sql
 
@@ -125,6 +126,27 @@ def test_a_cut_off_door_can_narrow_access_and_that_is_kept(building):
     office.send(LockDownDoor(door="Lab", on=False))
     building.settle()
     assert lab.card("1") == GRANTED
+
+
+@pytest.mark.parametrize("holdings", ["kept", "lost"])
+def test_a_suspension_counts_though_the_person_left_the_door_before_its_log_was_read(holdings, building, monkeypatch):
+    office, front, lab = building.office, building.add("front"), building.add("lab")
+    office.add("Ada", card="1", groups=["science"])
+    building.settle()
+    with monkeypatch.context() as patch:
+        patch.setattr(DoorSync, "_take_page", lambda *_: None)
+        lab.site.change("Ada", suspended=True)
+        office.change("Ada", groups=["staff"])
+        eventually(lambda: not lab.site.people())
+        lab.stop()
+        building.head.stop()
+    if holdings == "lost":  # As in a restore.
+        sql(lab.site, "DELETE FROM holdings")
+    building.head.start()
+    lab.start()
+    building.settle()
+    building.settle()
+    assert office.person("Ada").suspended and front.card("1") == Reason.SUSPENDED
 
 
 def test_lockdown_of_one_door_or_all_and_unlock(building):

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from appliance.fleet.messages import HALF, RULES, UNKNOWN, is_present
+from appliance.app.log.unheard import Unheard
+from appliance.fleet.messages import HALF, LEFT, RULES, UNKNOWN, is_present
 from appliance.store.store import Store
 
 
@@ -29,7 +30,8 @@ def checked_tags(store: Store) -> dict[int, str]:
             tags[number] = 2 * UNKNOWN
         else:
             tags[number] = tag if number in usable and number not in damage.faces else _without_face(tag)
-    return tags
+    # The head heeds the log only about those who are listed here, or whom the door should have.
+    return dict.fromkeys(Unheard.load(store.database).ids, LEFT) | tags
 
 
 def _without_face(tag: str) -> str:

@@ -324,8 +324,9 @@ class DoorSync:
             self._bookmark = self._bookmark.model_copy(update={"pictured": max(after + 1, min(found.through, through))})
 
     def _may_hold(self, progress: Progress, number: int) -> bool:
-        """A door that has used up a pass, or was restored, tells of people whom it no longer has."""
-        return number in progress.known or is_present(self._directory.wanted(self.door, number))
+        """Now or earlier: they may have left the door, or a restore may have lost them, before its log was read."""
+        had = number in progress.known or number in progress.held
+        return had or is_present(self._directory.wanted(self.door, number))
 
     def _take_page(self, page: LogPage, progress: Progress) -> None:
         self._allowance.spend(page)
