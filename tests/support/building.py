@@ -111,7 +111,8 @@ class Node:
         self.daemon = Daemon(self.site.folder, str(camera), [self.events.append])
         self._thread = threading.Thread(target=self.daemon.run, daemon=True)
         self._thread.start()
-        eventually((self.site.home / "control.sock").exists)
+        with self.site.client() as client:
+            eventually(client.daemon_running)
         return self
 
     def stop(self):
