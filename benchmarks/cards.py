@@ -40,17 +40,25 @@ def issue_card(site: Site) -> None:
 
 
 @contextmanager
+def daemon(site: Site) -> Iterator[int]:
+    """Its process id, once it listens."""
+    command = [*COMMAND, "run", "--camera", "none"]
+    with subprocess.Popen(command, env=site.environment, stdout=subprocess.DEVNULL) as process:
+        try:
+            with Client(folders.Site(site.home), Actor.owner("benchmark")) as client:
+                while process.poll() is None and not client.daemon_running():
+                    time.sleep(0.02)
+            yield process.pid
+        finally:
+            process.terminate()
+
+
+@contextmanager
 def running_door(site: Site) -> Iterator[None]:
     issue_card(site)
-    command = [*COMMAND, "run", "--camera", "none"]
-    with subprocess.Popen(command, env=site.environment, stdout=subprocess.DEVNULL) as daemon:
-        try:
-            while daemon.poll() is None and not (site.home / "control.sock").exists():
-                time.sleep(0.1)
-            site("present", "--card", CARD)
-            yield
-        finally:
-            daemon.terminate()
+    with daemon(site):
+        site("present", "--card", CARD)
+        yield
 
 
 def waits_during(site: Site, work: Callable[[], object]) -> Waits:

@@ -8,15 +8,14 @@ import json
 import multiprocessing
 import socket
 import statistics
-import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 import numpy as np
-from harness import COMMAND, Site, new_site, row
+from cards import daemon
+from harness import Site, new_site, row
 from scale import NO_CROP, QUALITY
 
 from appliance.app import site as folders
@@ -66,19 +65,6 @@ def populate(head: Site) -> None:
                 vectors={"sface": random.normal(size=128).astype("<f4").tobytes()}, crop=NO_CROP, quality=QUALITY
             )
             store.faces.add(number, NewFace(bundle=store.bundle, shots=(shot,)), keep_crops=False)
-
-
-@contextmanager
-def daemon(site: Site) -> Iterator[int]:
-    with subprocess.Popen(
-        [*COMMAND, "run", "--camera", "none"], env=site.environment, stdout=subprocess.DEVNULL
-    ) as process:
-        try:
-            while not (site.home / "control.sock").exists() and process.poll() is None:
-                time.sleep(0.02)
-            yield process.pid
-        finally:
-            process.terminate()
 
 
 def run_doors(homes: list[Path], parent: Connection) -> None:
